@@ -1,0 +1,65 @@
+//! The command table. Each group of commands has its own file.
+
+mod check;
+mod explain;
+mod inspect;
+mod project;
+mod stack;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use barelink_diag::Result;
+use clap::{Parser, Subcommand};
+
+/// A tool with GNU's command line. It answers to its own name and gets a shim.
+pub struct Tool {
+    pub name: &'static str,
+    pub run: fn(&[OsString]) -> Result<ExitCode>,
+}
+
+pub fn find_tool(name: &str) -> Option<&'static Tool> {
+    inspect::TOOLS.iter().find(|tool| tool.name == name)
+}
+
+/// A linker and toolkit for bare-metal ARM and RISC-V firmware
+#[derive(Parser)]
+#[command(name = "barelink", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Check(check::Command),
+    #[command(flatten)]
+    Stack(stack::Command),
+    #[command(flatten)]
+    Inspect(inspect::Command),
+    #[command(flatten)]
+    Project(project::Command),
+    /// Print the long form of a diagnostic
+    Explain(explain::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<ExitCode> {
+        match self.command {
+            Command::Check(command) => command.run(),
+            Command::Stack(command) => command.run(),
+            Command::Inspect(command) => command.run(),
+            Command::Project(command) => command.run(),
+            Command::Explain(args) => args.run(),
+        }
+    }
+}
+
+/// Writes a result to standard output. Unlike `print!`, it does not panic on a closed pipe.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    use std::io::Write;
+    let mut stdout = std::io::stdout().lock();
+    (stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()))
+        .map_err(|error| barelink_diag::Diagnostic::io("write", "standard output".as_ref(), &error))
+}

@@ -1,0 +1,3 @@
+//! Codes for boot checks and stack depth (B).
+
+codes! {}

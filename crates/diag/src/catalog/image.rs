@@ -1,0 +1,3 @@
+//! Codes for images and inspection (I).
+
+codes! {}

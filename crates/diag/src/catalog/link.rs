@@ -1,0 +1,3 @@
+//! Codes for linking (L).
+
+codes! {}

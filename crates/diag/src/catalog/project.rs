@@ -1,0 +1,3 @@
+//! Codes for projects, loaders and boards (P).
+
+codes! {}

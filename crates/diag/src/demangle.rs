@@ -1,0 +1,32 @@
+//! Symbol names as their authors wrote them.
+
+use std::borrow::Cow;
+
+/// The Rust or C++ spelling of `name`, or `name` itself when it is neither.
+pub fn demangle(name: &[u8]) -> Cow<'_, str> {
+    let text = String::from_utf8_lossy(name);
+    // Rust's legacy scheme is valid C++ mangling too; only its closing hash tells them apart.
+    if (text.starts_with("_R") || text.contains("17h"))
+        && let Ok(rust) = rustc_demangle::try_demangle(&text)
+    {
+        return format!("{rust:#}").into();
+    }
+    if name.starts_with(b"_Z")
+        && let Some(cpp) = cpp_demangle::Symbol::new(name).ok().and_then(|symbol| symbol.demangle().ok())
+    {
+        return cpp.into();
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::demangle;
+
+    #[test]
+    fn knows_cpp_rust_and_c() {
+        assert_eq!(demangle(b"_ZN4uart4sendEPKc"), "uart::send(char const*)");
+        assert_eq!(demangle(b"_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+        assert_eq!(demangle(b"i"), "i");
+    }
+}

@@ -1,0 +1,61 @@
+//! Turns a diagnostic into text, in the style of rustc.
+
+use std::fmt;
+use std::io::Write;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::{Diagnostic, Severity};
+
+impl Diagnostic {
+    /// Prints to standard error, in colour where that is a terminal.
+    pub fn emit(&self) {
+        // With standard error closed there is nowhere left to report to.
+        let _ = writeln!(anstream::stderr(), "{}", self.render(&Renderer::styled()));
+    }
+
+    fn render(&self, renderer: &Renderer) -> String {
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let snippets = self.excerpts.iter().map(|excerpt| {
+            let mark = AnnotationKind::Primary.span(excerpt.highlight.clone());
+            let label = Some(excerpt.label.as_str()).filter(|label| !label.is_empty());
+            Snippet::source(&excerpt.text).path(&excerpt.path).line_start(excerpt.line).annotation(mark.label(label))
+        });
+        let group = Group::with_title(level.primary_title(&self.message).id(self.code.id))
+            .elements(snippets)
+            .elements(self.notes.iter().map(|note| Level::NOTE.message(printable(note))))
+            .elements(self.helps.iter().map(|help| Level::HELP.message(printable(help))));
+        renderer.render(&[group])
+    }
+}
+
+/// Notes quote symbol names and paths, which must not drive the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(&Renderer::plain()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Diagnostic, Excerpt, catalog};
+
+    #[test]
+    fn quotes_the_line_even_after_latin1_bytes() {
+        let file = b"first\r\n/* \xe9 */ oops;\r\nlast";
+        let text = Diagnostic::error(&catalog::general::USAGE, "bad word")
+            .at(Excerpt::new("link.ld", file, 15..19, "here"))
+            .note("a\x1b[2J")
+            .to_string();
+        assert!(text.contains("link.ld:2:9"), "{text}");
+        assert!(text.contains("^^^^ here"), "{text}");
+        assert!(!text.contains('\x1b'), "{text}");
+    }
+}
