@@ -1,0 +1,117 @@
+//! A linked program: what lies at an address, and where it is stored.
+
+use std::sync::OnceLock;
+
+use barelink_diag::catalog::image::BAD_ELF;
+use barelink_diag::{Diagnostic, Result};
+
+use crate::elf::abi;
+use crate::{Elf, LoadAddress, LoadImage, Region, RunAddress, Section, Symbol, regions};
+
+/// An executable from any linker. It dereferences to its [`Elf`], for the header, sections and symbol table.
+pub struct Firmware<'a> {
+    pub elf: Elf<'a>,
+    /// From barelink's note. Empty for another linker's output, unless the caller knows better.
+    pub regions: Vec<Region>,
+    /// Indexes of the program's symbols, in address order with the best name for an address last.
+    by_address: OnceLock<Vec<u32>>,
+}
+
+impl<'a> Firmware<'a> {
+    /// `name` is what messages call the file.
+    pub fn parse(name: impl Into<String>, data: &'a [u8]) -> Result<Self> {
+        let elf = Elf::parse(name, data)?;
+        if !matches!(elf.header.kind, abi::ET_EXEC | abi::ET_DYN) {
+            return Err(Diagnostic::error(&BAD_ELF, format!("`{}` is not a linked program", elf.name))
+                .help("link it first: an object file has no addresses yet"));
+        }
+        Ok(Self { regions: regions::read(&elf)?, elf, by_address: OnceLock::new() })
+    }
+
+    /// With the Thumb bit, as in the file.
+    pub fn entry(&self) -> RunAddress {
+        self.header.entry
+    }
+
+    /// The sections that take up addresses in the running program, in file order.
+    pub fn memory_sections(&self) -> impl Iterator<Item = &Section<'a>> {
+        self.elf.sections.iter().filter(|section| section.occupies_memory())
+    }
+
+    pub fn section_at(&self, address: RunAddress) -> Option<&Section<'a>> {
+        self.memory_sections().find(|section| section.run_range().contains(&address))
+    }
+
+    pub fn section_stored_at(&self, address: LoadAddress) -> Option<&Section<'a>> {
+        self.memory_sections().find(|section| section.is_loaded() && section.load_range().contains(&address))
+    }
+
+    /// The initial contents from `address` to the end of its section; `None` where the file has none.
+    pub fn bytes_at(&self, address: RunAddress) -> Option<&'a [u8]> {
+        let section = self.section_at(address).filter(|section| section.is_loaded())?;
+        section.data.get((address - section.run_address) as usize..)
+    }
+
+    /// Where the initial contents of `address` are stored.
+    pub fn load_address_of(&self, address: RunAddress) -> Option<LoadAddress> {
+        let section = self.section_at(address).filter(|section| section.is_loaded())?;
+        Some(section.load_address + (address - section.run_address))
+    }
+
+    /// The smallest region that holds a run or load address.
+    pub fn region_at(&self, address: u64) -> Option<&Region> {
+        self.regions.iter().filter(|region| region.contains(address)).min_by_key(|region| region.length)
+    }
+
+    /// What a flasher writes.
+    pub fn load_image(&self) -> LoadImage<'a> {
+        LoadImage::from_elf(&self.elf)
+    }
+
+    /// The defined symbol of this name, a global one if there is one. This scans the table.
+    ///
+    /// A damaged table has no symbols here; [`Elf::symbols`] reports the damage.
+    pub fn symbol(&self, name: &str) -> Option<&Symbol<'a>> {
+        let mut globals_first = self.elf.symbols().unwrap_or_default().iter().rev();
+        globals_first.find(|symbol| symbol.name == name.as_bytes() && symbol.is_defined() && symbol.is_program_name())
+    }
+
+    /// The function or object that covers `address`, or else the nearest label before it in its section.
+    pub fn symbol_at(&self, address: RunAddress) -> Option<&Symbol<'a>> {
+        let symbols = self.elf.symbols().unwrap_or_default();
+        let order = self.by_address.get_or_init(|| self.sort_symbols(symbols));
+        let section = self.section_at(address)?;
+        let count = order.partition_point(|&index| symbols[index as usize].address() <= address);
+        let mut label = None;
+        let earlier = order[..count].iter().rev().map(|&index| &symbols[index as usize]);
+        for symbol in earlier.take_while(|symbol| symbol.address() >= section.run_address) {
+            if symbol.size > 0 {
+                return if address - symbol.address() < symbol.size { Some(symbol) } else { label };
+            }
+            label = label.or(Some(symbol).filter(|symbol| symbol.section_index() == Some(section.index)));
+        }
+        label
+    }
+
+    fn sort_symbols(&self, symbols: &[Symbol]) -> Vec<u32> {
+        let in_memory = |symbol: &Symbol| symbol.section_index().is_some_and(|at| self.sections[at].occupies_memory());
+        let mut order: Vec<u32> = (0..symbols.len() as u32).collect();
+        order.retain(|&index| {
+            let symbol = &symbols[index as usize];
+            symbol.is_program_name() && symbol.kind != abi::STT_TLS && in_memory(symbol)
+        });
+        order.sort_by_key(|&index| {
+            let symbol = &symbols[index as usize];
+            (symbol.address(), symbol.size, symbol.is_function(), !symbol.is_weak(), !symbol.is_local())
+        });
+        order
+    }
+}
+
+impl<'a> std::ops::Deref for Firmware<'a> {
+    type Target = Elf<'a>;
+
+    fn deref(&self) -> &Elf<'a> {
+        &self.elf
+    }
+}

@@ -1,0 +1,62 @@
+//! An input file's bytes, mapped when that is cheaper than reading.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use barelink_diag::{Diagnostic, Result};
+use memmap2::Mmap;
+
+/// Below this size, one `read` costs less than a mapping and its page faults.
+const MAP_THRESHOLD: u64 = 16 << 10;
+/// A pipe or device has no size to check beforehand, and may never end.
+const MAX_STREAM_SIZE: u64 = 512 << 20;
+
+pub struct InputFile(Storage);
+
+enum Storage {
+    Mapped(Mmap),
+    Read(Vec<u8>),
+}
+
+impl InputFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        File::open(path).and_then(|file| Self::from_file(&file)).map_err(|error| Diagnostic::io("read", path, &error))
+    }
+
+    pub fn from_file(file: &File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        if metadata.is_file() && metadata.len() >= MAP_THRESHOLD {
+            return map(file).map(|mapping| Self(Storage::Mapped(mapping)));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len().min(MAP_THRESHOLD) as usize + 1);
+        if file.take(MAX_STREAM_SIZE).read_to_end(&mut bytes)? as u64 == MAX_STREAM_SIZE {
+            return Err(io::Error::other("a pipe or device may supply at most 512 MiB"));
+        }
+        Ok(Self(Storage::Read(bytes)))
+    }
+}
+
+#[allow(unsafe_code)]
+fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the mapping is only read, and barelink never writes into an existing file: `OutputFile` replaces it
+    // with a new one. Like every linker, we rely on other programs leaving the inputs alone while we run.
+    unsafe { Mmap::map(file) }
+}
+
+impl From<Vec<u8>> for InputFile {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Storage::Read(bytes))
+    }
+}
+
+impl std::ops::Deref for InputFile {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Storage::Mapped(mapping) => mapping,
+            Storage::Read(bytes) => bytes,
+        }
+    }
+}

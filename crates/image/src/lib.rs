@@ -1,0 +1,32 @@
+//! Firmware as it is loaded: run and load addresses, regions and symbols, and the files that carry them.
+//!
+//! [`Elf`] reads any ELF file, [`Firmware`] adds what a linked one means, and [`LoadImage`] is the bytes that a
+//! flasher writes. Every output format, check and loader starts from these.
+//!
+//! Invariants:
+//! - Parsing borrows from the file and reads only its headers. Symbols and debug data are read on first use.
+//! - A damaged file gives an error with its offset or line, never a panic.
+//! - An output appears whole or not at all ([`OutputFile`]).
+
+mod address;
+mod compression;
+pub mod elf;
+mod firmware;
+pub mod formats;
+mod input_file;
+mod lines;
+mod load_image;
+mod output_file;
+pub mod regions;
+mod wrap;
+
+pub use address::{LoadAddress, RunAddress};
+pub use compression::{MAX_DECOMPRESSED_SIZE, decompress};
+pub use elf::{Elf, Encoding, Section, Segment, Symbol};
+pub use firmware::Firmware;
+pub use input_file::InputFile;
+pub use lines::{SourceLine, SourceLines};
+pub use load_image::{Chunk, LoadImage};
+pub use output_file::OutputFile;
+pub use regions::Region;
+pub use wrap::{binary_symbol_names, wrap_binary};

@@ -1,0 +1,169 @@
+//! An output that appears whole or not at all.
+//!
+//! The bytes go to a temporary file beside the target, which takes the target's name on `commit`. A device or pipe
+//! cannot be replaced, so it is sent a copy instead. Either way, the writer has a regular file to seek in.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use barelink_diag::{Diagnostic, Result};
+
+/// The number of symbolic links that Linux follows.
+const MAX_LINKS: usize = 40;
+
+pub struct OutputFile {
+    file: File,
+    /// As the user wrote it, for messages.
+    path: PathBuf,
+    target: Target,
+    temporary: Temporary,
+}
+
+enum Target {
+    Replace(PathBuf),
+    Stream,
+}
+
+/// A path that is removed on drop, unless it has been taken.
+struct Temporary(Option<PathBuf>);
+
+impl OutputFile {
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::with_mode(path, 0o666)
+    }
+
+    pub fn create_executable(path: &Path) -> Result<Self> {
+        Self::with_mode(path, 0o777)
+    }
+
+    /// Creates, fills and commits in one step.
+    pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+        let output = Self::create(path)?;
+        output.file().write_all(bytes).map_err(|error| output.error(&error))?;
+        output.commit()
+    }
+
+    fn with_mode(path: &Path, mode: u32) -> Result<Self> {
+        let open = || {
+            let target = find_target(path)?;
+            let (file, temporary) = match &target {
+                Target::Replace(target) => create_temporary(target.parent().unwrap_or(target), mode),
+                Target::Stream => create_temporary(&std::env::temp_dir(), 0o600),
+            }?;
+            Ok(Self { file, path: path.to_owned(), target, temporary })
+        };
+        open().map_err(|error| Diagnostic::io("write", path, &error))
+    }
+
+    /// An empty regular file, open for reading and writing.
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The diagnostic for a failed write to [`Self::file`].
+    pub fn error(&self, error: &io::Error) -> Diagnostic {
+        Diagnostic::io("write", &self.path, error)
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.deliver().map_err(|error| self.error(&error))
+    }
+
+    fn deliver(&mut self) -> io::Result<()> {
+        match (&self.target, &self.temporary.0) {
+            (Target::Replace(target), Some(temporary)) => {
+                // ext4 flushes the new file to disk when it is renamed over an old one. If the old one cannot be
+                // removed, the rename says why.
+                let _ = fs::remove_file(target);
+                fs::rename(temporary, target)?;
+                self.temporary.0 = None;
+            }
+            _ => {
+                self.file.rewind()?;
+                io::copy(&mut self.file, &mut OpenOptions::new().write(true).truncate(true).open(&self.path)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        if let Some(path) = &self.0 {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+/// Follows symbolic links, dangling ones too, so that a link is written through rather than replaced.
+fn find_target(path: &Path) -> io::Result<Target> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        // These name an open descriptor. Its owner would not see a file that replaced the one behind it.
+        if path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd") {
+            return Ok(Target::Stream);
+        }
+        match fs::symlink_metadata(&path) {
+            Ok(found) if found.is_symlink() => path = path.with_file_name("").join(fs::read_link(&path)?),
+            Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+            Ok(found) if !found.is_file() => return Ok(Target::Stream),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => return Ok(Target::Replace(path)),
+        }
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}
+
+fn create_temporary(directory: &Path, mode: u32) -> io::Result<(File, Temporary)> {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
+    let mut attempt = 0;
+    loop {
+        let path = directory.join(format!(".barelink-{}-{attempt}.tmp", std::process::id()));
+        match options.open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+            opened => return Ok((opened?, Temporary(Some(path)))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_file_stays_until_commit() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("out");
+        OutputFile::write(&path, b"old").unwrap();
+        let abandoned = OutputFile::create(&path).unwrap();
+        abandoned.file().write_all(b"new").unwrap();
+        drop(abandoned);
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn links_and_pipes_are_written_through() {
+        let directory = tempfile::tempdir().unwrap();
+        let link = directory.path().join("link");
+        std::os::unix::fs::symlink("real", &link).unwrap();
+        OutputFile::write(&link, b"data").unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(directory.path().join("real")).unwrap(), b"data");
+
+        let (reader, writer) = io::pipe().unwrap();
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&writer);
+        OutputFile::write(format!("/dev/fd/{descriptor}").as_ref(), b"piped").unwrap();
+        drop(writer);
+        assert_eq!(io::read_to_string(reader).unwrap(), "piped");
+    }
+}
