@@ -1,27 +1,42 @@
 //! `cargo xtask`: the commands that set up, test and measure barelink.
 
+mod compare;
 mod packages;
 
-use std::process::Command;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
-use barelink_testkit::{cargo, workspace_root};
+use barelink_testkit::{cargo, target_folder, workspace_root};
 
 const USAGE: &str = "usage: cargo xtask COMMAND
 
-  test [ARGS]    install what the tests need, then run `cargo test --workspace ARGS`";
+  test [ARGS]           install what the tests need, then run `cargo test --workspace ARGS`
+  compare [--barelink BINARY] [--gnu LINKER] [--results FOLDER] -- LD_ARGS
+                        link with GNU ld and with barelink, and name the first difference";
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.split_first().map(|(command, rest)| (command.as_str(), rest)) {
-        Some(("test", rest)) => test(rest),
+        Some(("test", rest)) => test(rest)?,
+        Some(("compare", rest)) => return compare::run(rest),
         _ => bail!("{USAGE}"),
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn test(args: &[String]) -> Result<()> {
     packages::ensure(&[packages::TOOLCHAINS, packages::TEST_TOOLS].concat())?;
     run_visibly(cargo().current_dir(workspace_root()).args(["test", "--workspace", "--no-fail-fast"]).args(args))
+}
+
+/// Builds the binary in a Cargo profile and returns its path, unless `BARELINK_UNDER_TEST` names another.
+fn build_barelink(profile: &str) -> Result<PathBuf> {
+    if let Some(binary) = std::env::var_os("BARELINK_UNDER_TEST") {
+        return Ok(std::path::absolute(binary)?);
+    }
+    run_visibly(cargo().current_dir(workspace_root()).args(["build", "--package=barelink", "--profile", profile]))?;
+    Ok(target_folder(if profile == "dev" { "debug" } else { profile }).join("barelink"))
 }
 
 /// Runs a command on the user's terminal, with no time limit.

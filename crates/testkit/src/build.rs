@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::cache::version_of;
-use crate::case::{Compiler, Libc};
+use crate::case::{Compiler, Driver, Libc};
 use crate::{Case, Linker, Outcome, Run, Target, TempDir, cached, crate_source, entries, file_name, read, tool};
 
 /// A compiled case, ready to be linked any number of times.
@@ -72,10 +72,10 @@ impl Case {
                 .args(["rcsD", archive])
                 .args(compile_all(sources))
                 .run();
-            if !self.ldflags.contains(archive) {
-                inputs.push(archive.clone());
-            }
+            inputs.push(archive.clone());
         }
+        let placed = [self.before.join(" "), self.ldflags.clone()].join(" ");
+        inputs.retain(|input| !placed.split([' ', '\n', ',', '=', ':']).any(|word| word == input));
         Build { case: self, folder: folder.to_owned(), inputs, links: AtomicUsize::new(0), _scratch: None }
     }
 
@@ -131,25 +131,61 @@ impl Case {
 }
 
 impl Build {
-    /// The `gcc` command that links the case, all but its `-o`.
+    /// The command that links the case, all but its `-o`.
     pub fn link_command(&self, linker: &Linker) -> Command {
         let case = &self.case;
-        let is_cpp = case.libc.is_some() && case.sources.iter().any(|source| source.contains(".cpp"));
-        let mut gcc = case.target.arch.tool(if is_cpp { "g++" } else { "gcc" });
-        linker.select(&mut gcc);
-        gcc.current_dir(&self.folder).args(case.target.flags.split(' ')).args(case.specs());
-        gcc.args(case.cflags.split_whitespace()).args(&self.inputs).args(case.ldflags.split_whitespace());
-        gcc
+        let mut command = match case.driver {
+            Driver::Ld => linker.command(case.target.arch),
+            Driver::Gcc => {
+                let is_cpp = case.libc.is_some() && case.sources.iter().any(|source| source.contains(".cpp"));
+                let mut gcc = case.target.arch.tool(if is_cpp { "g++" } else { "gcc" });
+                linker.select(&mut gcc);
+                gcc.args(case.target.flags.split(' ')).args(case.specs()).args(case.cflags.split_whitespace());
+                gcc
+            }
+        };
+        command.current_dir(&self.folder).args(&self.inputs).args(case.ldflags.split_whitespace());
+        command
     }
 
-    /// Links with further `gcc` arguments, such as `-Wl,--shrink`, into a file of its own. The link may fail.
+    /// The arguments that reach the linker, all but `-o`.
+    pub fn ld_arguments(&self) -> Vec<String> {
+        let mut command = self.link_command(&Linker::Gnu);
+        if self.case.driver == Driver::Ld {
+            return command.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
+        }
+        // The driver prints the linker's command line last, quoted like a response file.
+        let plan = command.arg("-###").outcome().stderr;
+        let line = plan.lines().rfind(|line| line.starts_with(' ')).unwrap_or_else(|| panic!("gcc says: {plan}"));
+        crate::response_file::parse(line).split_off(1)
+    }
+
+    /// Runs the steps before the link and then the link, stopping at one that fails. `extra` is for the linker.
+    pub fn link_to(&self, linker: &Linker, output: &Path, extra: &[&str]) -> Outcome {
+        let prefix = if self.case.driver == Driver::Gcc { "-Wl," } else { "" };
+        let mut command = self.link_command(linker);
+        self.run_link(linker, command.args(extra.iter().map(|word| format!("{prefix}{word}"))).arg("-o").arg(output))
+    }
+
+    /// Links with further arguments for the driver, such as `-Wl,--shrink`, into a file of its own. The link may fail.
     pub fn try_link(&self, linker: &Linker, extra: &[&str]) -> (PathBuf, Outcome) {
         let elf = self.folder.join(format!("{}-{}.elf", linker.name(), self.links.fetch_add(1, Ordering::Relaxed)));
-        let outcome = self.link_command(linker).args(extra).arg("-o").arg(&elf).outcome();
+        let outcome = self.run_link(linker, self.link_command(linker).args(extra).arg("-o").arg(&elf));
         (elf, outcome)
     }
 
-    /// The same for a link that must succeed.
+    fn run_link(&self, linker: &Linker, link: &mut Command) -> Outcome {
+        let arch = self.case.target.arch;
+        let mut steps = self.case.before.iter().map(|step| {
+            let mut words = step.split_whitespace();
+            let program = words.next().expect("a step names a program");
+            let mut command = if program == "ld" { linker.command(arch) } else { arch.tool(program) };
+            command.current_dir(&self.folder).args(words).outcome()
+        });
+        steps.find(|outcome| !outcome.succeeded()).unwrap_or_else(|| link.outcome())
+    }
+
+    /// Like [`Build::try_link`], for a link that must succeed.
     #[track_caller]
     pub fn link(&self, linker: &Linker, extra: &[&str]) -> PathBuf {
         let (elf, outcome) = self.try_link(linker, extra);

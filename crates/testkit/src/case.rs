@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use crate::{Target, entries, file_name, read, workspace_root};
+use crate::{Expect, Target, entries, file_name, read, workspace_root};
 
 /// One program: a folder with a `case.toml`, or one `[variant.NAME]` of it.
 #[derive(Clone, Debug, Deserialize)]
@@ -27,16 +27,24 @@ pub struct Case {
     #[serde(default)]
     pub uses: Vec<String>,
     /// In link order. Each is a file name, which flags for that file alone may follow.
+    #[serde(default)]
     pub sources: Vec<String>,
-    /// Archives and their sources. They follow the objects unless `ldflags` names them.
+    /// Archives and their sources. They follow the objects.
     #[serde(default)]
     pub archives: BTreeMap<String, Vec<String>>,
     /// For compiling and for linking.
     #[serde(default)]
     pub cflags: String,
-    /// For linking, as `gcc` takes them.
+    /// For linking. An object or archive named here or in `before` is not put on the command line again.
     #[serde(default)]
     pub ldflags: String,
+    #[serde(default)]
+    pub driver: Driver,
+    /// Commands that come before the link: `ld` for the linker in use, or another of the toolchain's programs.
+    #[serde(default)]
+    pub before: Vec<String>,
+    #[serde(default)]
+    pub expect: Expect,
     /// What the program prints under QEMU. Without it, the program is not booted.
     pub output: Option<String>,
 }
@@ -48,6 +56,15 @@ pub enum Compiler {
     Gcc,
     /// Compiles only; `gcc` still drives the link and brings the libraries.
     Clang,
+}
+
+/// What `ldflags` is given to.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Driver {
+    #[default]
+    Gcc,
+    Ld,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
@@ -91,7 +108,7 @@ fn load(folder: &Path) -> Vec<Case> {
     variants.into_iter().map(|(variant, table)| finish(name_of(variant), combine(common.clone(), table))).collect()
 }
 
-/// A variant's flags and lists extend the common ones; its other keys replace them.
+/// A variant's flags, lists and tables extend the common ones; its other keys replace them.
 fn combine(mut common: Table, variant: Table) -> Table {
     for (key, value) in variant {
         match (common.get_mut(&key), value) {
@@ -99,6 +116,7 @@ fn combine(mut common: Table, variant: Table) -> Table {
                 *flags += &format!(" {more}")
             }
             (Some(Value::Array(list)), Value::Array(more)) => list.extend(more),
+            (Some(Value::Table(table)), Value::Table(more)) => *table = combine(std::mem::take(table), more),
             (_, value) => drop(common.insert(key, value)),
         }
     }

@@ -16,7 +16,11 @@
 mod build;
 mod cache;
 mod case;
+pub mod compare;
+pub mod elf;
+mod expect;
 mod linker;
+pub mod response_file;
 mod target;
 mod tool;
 
@@ -25,6 +29,8 @@ use std::path::{Path, PathBuf};
 pub use build::{Build, compile};
 pub use cache::{cached, crate_source};
 pub use case::{Case, all_firmware, cases_in, firmware};
+pub use elf::Elf;
+pub use expect::{Expect, Reference};
 pub use linker::Linker;
 pub use target::{Arch, Target};
 pub use tempfile::TempDir;

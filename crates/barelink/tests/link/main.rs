@@ -1,0 +1,21 @@
+//! The differential tests: every case in `tests/link` and `tests/firmware`, linked by GNU ld and by barelink.
+//!
+//! Each case leaves its inputs, both outputs and the linker's arguments (`ld.args`) in `target/cases/NAME`.
+
+mod checks;
+
+use barelink_testkit::{Linker, all_firmware, cases_in, workspace_root};
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> std::process::ExitCode {
+    let binary = std::env::var_os("BARELINK_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_barelink").into());
+    let barelink = Linker::barelink(binary);
+    let pending = std::fs::read_to_string(workspace_root().join("tests/link/PENDING")).unwrap_or_default();
+    let cases = all_firmware().into_iter().chain(cases_in(&workspace_root().join("tests/link")));
+    let trials = cases.map(|case| {
+        let barelink = barelink.clone();
+        let is_pending = pending.lines().any(|name| name == "*" || name == case.name);
+        Trial::test(case.name.clone(), move || Ok(checks::run(case, &barelink)?)).with_ignored_flag(is_pending)
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}

@@ -1,0 +1,1 @@
+const char table[1100] = {1};
