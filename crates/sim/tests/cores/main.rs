@@ -1,0 +1,4 @@
+//! Tests of the cores through their public interface.
+
+mod board;
+mod programs;
