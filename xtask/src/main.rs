@@ -1,7 +1,11 @@
 //! `cargo xtask`: the commands that set up, test and measure barelink.
 
+mod bench;
 mod compare;
+mod conformance;
+mod demo;
 mod packages;
+mod rust_targets;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -11,7 +15,10 @@ use barelink_testkit::{cargo, target_folder, workspace_root};
 
 const USAGE: &str = "usage: cargo xtask COMMAND
 
+  demo                  link an example firmware with barelink, print its memory use and boot it
   test [ARGS]           install what the tests need, then run `cargo test --workspace ARGS`
+  bench [FILTER]        time barelink against its peers
+  conformance [FILTER]  link the inputs of GNU ld's own tests with both linkers
   compare [--barelink BINARY] [--gnu LINKER] [--results FOLDER] -- LD_ARGS
                         link with GNU ld and with barelink, and name the first difference";
 
@@ -19,6 +26,9 @@ fn main() -> Result<ExitCode> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.split_first().map(|(command, rest)| (command.as_str(), rest)) {
         Some(("test", rest)) => test(rest)?,
+        Some(("demo", [])) => demo::run()?,
+        Some(("bench", rest)) => bench::run(rest)?,
+        Some(("conformance", rest)) => return conformance::run(rest),
         Some(("compare", rest)) => return compare::run(rest),
         _ => bail!("{USAGE}"),
     }
@@ -27,6 +37,7 @@ fn main() -> Result<ExitCode> {
 
 fn test(args: &[String]) -> Result<()> {
     packages::ensure(&[packages::TOOLCHAINS, packages::TEST_TOOLS].concat())?;
+    rust_targets::ensure()?;
     run_visibly(cargo().current_dir(workspace_root()).args(["test", "--workspace", "--no-fail-fast"]).args(args))
 }
 
@@ -37,6 +48,17 @@ fn build_barelink(profile: &str) -> Result<PathBuf> {
     }
     run_visibly(cargo().current_dir(workspace_root()).args(["build", "--package=barelink", "--profile", profile]))?;
     Ok(target_folder(if profile == "dev" { "debug" } else { profile }).join("barelink"))
+}
+
+/// Maps a few long jobs, a thread each.
+fn in_parallel<T: Sync, R: Send>(jobs: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = jobs.iter().map(|job| scope.spawn(|| work(job))).collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
 }
 
 /// Runs a command on the user's terminal, with no time limit.

@@ -17,9 +17,10 @@ enum Probe {
     Program(&'static str),
     /// A file that this compiler finds among its libraries.
     Library(&'static str, &'static str),
+    Folder(&'static str),
 }
 
-use Probe::{Library, Program};
+use Probe::{Folder, Library, Program};
 
 const ARM_GCC: &str = "arm-none-eabi-gcc";
 const RISCV_GCC: &str = "riscv64-unknown-elf-gcc";
@@ -42,6 +43,11 @@ pub const TEST_TOOLS: &[Package] = &[
     // Reads back the debug data that the linker writes.
     Package("gdb-multiarch", Program("gdb-multiarch")),
 ];
+
+pub const BENCH_TOOLS: &[Package] = &[Package("time", Program("time"))];
+
+pub const BINUTILS_SOURCE: &str = "/usr/src/binutils";
+pub const GNU_TEST_SUITE: &[Package] = &[Package("binutils-source", Folder(BINUTILS_SOURCE))];
 
 /// Says which of `packages` are missing, and installs them where `apt-get` exists.
 pub fn ensure(packages: &[Package]) -> Result<()> {
@@ -68,6 +74,7 @@ fn missing_from(packages: &[Package]) -> Vec<&'static str> {
 impl Probe {
     fn is_present(self) -> bool {
         match self {
+            Folder(path) => Path::new(path).is_dir(),
             Program(name) => on_path(name),
             // The compiler prints the bare name back when it has no such file.
             Library(compiler, file) => answer_of(compiler, &format!("-print-file-name={file}"))
@@ -91,6 +98,6 @@ fn answer_of(program: &str, argument: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-fn on_path(program: &str) -> bool {
+pub fn on_path(program: &str) -> bool {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
 }

@@ -57,7 +57,8 @@ impl Case {
         let folders = self.folders();
         // The case's own files come last, to replace shared ones of the same name.
         let ours = folders.iter().rev().filter(|path| path.starts_with(&self.folder));
-        for file in ours.flat_map(|path| entries(path)).filter(|path| path.is_file()) {
+        let captured = self.cargo.is_some().then(|| self.capture_link());
+        for file in ours.chain(&captured).flat_map(|path| entries(path)).filter(|path| path.is_file()) {
             crate::write(&folder.join(file_name(&file)), read(&file));
         }
         let compile_all = |sources: &[String]| -> Vec<String> {
@@ -76,6 +77,9 @@ impl Case {
         }
         let placed = [self.before.join(" "), self.ldflags.clone()].join(" ");
         inputs.retain(|input| !placed.split([' ', '\n', ',', '=', ':']).any(|word| word == input));
+        if captured.is_some() {
+            inputs.push(format!("@{}", crate::rust::ARGUMENTS));
+        }
         Build { case: self, folder: folder.to_owned(), inputs, links: AtomicUsize::new(0), _scratch: None }
     }
 

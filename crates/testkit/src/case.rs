@@ -45,6 +45,8 @@ pub struct Case {
     pub before: Vec<String>,
     #[serde(default)]
     pub expect: Expect,
+    /// Set when the folder is a Cargo package, which takes the place of `sources`.
+    pub cargo: Option<crate::rust::Cargo>,
     /// What the program prints under QEMU. Without it, the program is not booted.
     pub output: Option<String>,
 }
@@ -80,10 +82,19 @@ pub fn all_firmware() -> Vec<Case> {
     cases_in(&workspace_root().join("tests/firmware"))
 }
 
-/// One of them, such as `printf-m3` or `picolibc-rv32`.
+/// Every program in `tests/rust`. These are linked without `gcc`, so further arguments need no `-Wl,`.
+pub fn rust_firmware() -> Vec<Case> {
+    cases_in(&workspace_root().join("tests/rust"))
+}
+
+/// One of either kind, such as `printf-m3`, `picolibc-rv32` or `rust-riscv-debug`.
 #[track_caller]
 pub fn firmware(name: &str) -> Case {
-    all_firmware().into_iter().find(|case| case.name == name).unwrap_or_else(|| panic!("no test firmware `{name}`"))
+    all_firmware()
+        .into_iter()
+        .chain(rust_firmware())
+        .find(|case| case.name == name)
+        .unwrap_or_else(|| panic!("no test firmware `{name}`"))
 }
 
 /// The cases in the folders directly under `parent`.

@@ -21,6 +21,7 @@ pub mod elf;
 mod expect;
 mod linker;
 pub mod response_file;
+pub mod rust;
 mod target;
 mod tool;
 
@@ -28,7 +29,7 @@ use std::path::{Path, PathBuf};
 
 pub use build::{Build, compile};
 pub use cache::{cached, crate_source};
-pub use case::{Case, all_firmware, cases_in, firmware};
+pub use case::{Case, all_firmware, cases_in, firmware, rust_firmware};
 pub use elf::Elf;
 pub use expect::{Expect, Reference};
 pub use linker::Linker;

@@ -1,9 +1,11 @@
 //! What is checked for one case.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use barelink_testkit::compare::{Comparison, Job, Linked, Side, Verdict, first_different_line};
-use barelink_testkit::{Build, Case, Elf, Linker, Reference, Run, response_file, target_folder, tool, write};
+use barelink_testkit::{
+    Build, Case, Elf, Linker, Reference, Run, response_file, rust, scratch, target_folder, tool, write,
+};
 
 type Check = Result<(), String>;
 
@@ -50,11 +52,28 @@ fn check(build: &Build, barelink: &Linker) -> Check {
     require(ours.outcome.succeeded(), || ours.outcome.to_string())?;
     says(&(ours.outcome.stdout.clone() + &ours.outcome.stderr), &expect.messages)?;
     matches_stored(build, &ours.file)?;
-    if let Some(expected) = &build.case.output {
-        let boot = build.case.target.try_boot(&ours.file);
-        require(boot.succeeded() && boot.stdout == *expected, || format!("expected {expected:?}; {boot}"))?;
+    boots(build, &ours.file)?;
+    if build.case.cargo.is_some() {
+        boots(build, &link_through_cargo(build, barelink))?;
     }
     Ok(())
+}
+
+fn boots(build: &Build, file: &Path) -> Check {
+    let Some(expected) = &build.case.output else { return Ok(()) };
+    let boot = build.case.target.try_boot(file);
+    require(boot.succeeded() && boot.stdout == *expected, || format!("expected {expected:?}; {boot}"))
+}
+
+/// As a user links Rust: with a shim, and without the `-m` that GNU ld needs.
+fn link_through_cargo(build: &Build, barelink: &Linker) -> PathBuf {
+    let Linker::Barelink(binary) = barelink else { unreachable!("barelink is under test") };
+    let shims = build.folder.join("shims");
+    tool(binary).arg("shims").arg(&shims).run();
+    let scripts: Vec<&str> = build.case.ldflags.split(' ').filter(|flag| !flag.starts_with("-m")).collect();
+    // A new argument each time, or Cargo would keep what an older barelink linked.
+    let fresh = format!("-Clink-arg=-L{}", scratch().path().display());
+    rust::executable_in(&build.case.cargo_command(&shims.join("ld"), &scripts.join(" ")).arg(fresh).run())
 }
 
 fn refused(ours: &Linked, texts: &[String]) -> Check {

@@ -1,17 +1,17 @@
-//! The differential tests: every case in `tests/link` and `tests/firmware`, linked by GNU ld and by barelink.
+//! The differential tests: every case in `tests/link`, `tests/firmware` and `tests/rust`, linked by GNU ld and by barelink.
 //!
 //! Each case leaves its inputs, both outputs and the linker's arguments (`ld.args`) in `target/cases/NAME`.
 
 mod checks;
 
-use barelink_testkit::{Linker, all_firmware, cases_in, workspace_root};
+use barelink_testkit::{Linker, all_firmware, cases_in, rust_firmware, workspace_root};
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
     let binary = std::env::var_os("BARELINK_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_barelink").into());
     let barelink = Linker::barelink(binary);
     let pending = std::fs::read_to_string(workspace_root().join("tests/link/PENDING")).unwrap_or_default();
-    let cases = all_firmware().into_iter().chain(cases_in(&workspace_root().join("tests/link")));
+    let cases = [all_firmware(), rust_firmware(), cases_in(&workspace_root().join("tests/link"))].concat().into_iter();
     let trials = cases.map(|case| {
         let barelink = barelink.clone();
         let is_pending = pending.lines().any(|name| name == "*" || name == case.name);

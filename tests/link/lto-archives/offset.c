@@ -1,0 +1,3 @@
+int hook(void);
+
+int offset(void) { return hook(); }
