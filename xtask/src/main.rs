@@ -1,6 +1,7 @@
 //! `cargo xtask`: the commands that set up, test and measure barelink.
 
 mod bench;
+mod chips;
 mod compare;
 mod conformance;
 mod demo;
@@ -19,6 +20,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   test [ARGS]           install what the tests need, then run `cargo test --workspace ARGS`
   bench [FILTER]        time barelink against its peers
   conformance [FILTER]  link the inputs of GNU ld's own tests with both linkers
+  chips FOLDER          rewrite the chip table from an unpacked probe-rs package
   compare [--barelink BINARY] [--gnu LINKER] [--results FOLDER] -- LD_ARGS
                         link with GNU ld and with barelink, and name the first difference";
 
@@ -29,6 +31,7 @@ fn main() -> Result<ExitCode> {
         Some(("demo", [])) => demo::run()?,
         Some(("bench", rest)) => bench::run(rest)?,
         Some(("conformance", rest)) => return conformance::run(rest),
+        Some(("chips", [package])) => chips::run(package.as_ref())?,
         Some(("compare", rest)) => return compare::run(rest),
         _ => bail!("{USAGE}"),
     }

@@ -32,6 +32,7 @@ fn set(chip: &mut Chip, key: &str, value: &'static str) {
         "fpu" => chip.fpu = Some(value),
         "march" => chip.march = Some(value),
         "mabi" => chip.mabi = Some(value),
+        "extensions" => chip.extensions = value.split(',').collect(),
         "uf2" => chip.uf2_family = Some(hex(value) as u32),
         "vectors" => boot.vector_count = value.parse().ok(),
         "checksum" => boot.checksum_offset = Some(hex(value)),

@@ -32,6 +32,8 @@ pub struct Chip {
     pub march: Option<&'static str>,
     /// RISC-V only: the value of `-mabi`.
     pub mabi: Option<&'static str>,
+    /// RISC-V only: extensions that the core has besides, which older compilers would refuse in `-march`.
+    pub extensions: Vec<&'static str>,
     pub uf2_family: Option<u32>,
     pub boot: BootRules,
 }

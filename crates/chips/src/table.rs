@@ -55,6 +55,7 @@ impl Row {
             fpu: None,
             march: None,
             mabi: None,
+            extensions: Vec::new(),
             uf2_family: None,
             boot: BootRules::default(),
         };

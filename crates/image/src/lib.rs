@@ -17,6 +17,7 @@ mod input_file;
 mod lines;
 mod load_image;
 mod output_file;
+pub mod record;
 pub mod regions;
 mod wrap;
 

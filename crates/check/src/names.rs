@@ -1,0 +1,65 @@
+//! What the conventional names of sections, regions and symbols say about them.
+
+pub fn mentions(name: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| name.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes())))
+}
+
+/// Whether `name` is one of `families`, alone or with a suffix such as `.data.speed`.
+pub fn is_of(name: &[u8], families: &[&str]) -> bool {
+    families
+        .iter()
+        .filter_map(|family| name.strip_prefix(family.as_bytes()))
+        .any(|rest| matches!(rest, [] | [b'.', ..]))
+}
+
+pub fn is_data(section: &[u8]) -> bool {
+    is_of(section, &[".data", ".sdata", ".gnu.linkonce.d", ".gnu.linkonce.s"])
+}
+
+/// The input sections that C promises are zero.
+pub fn is_zeroed(section: &[u8]) -> bool {
+    is_of(section, &[".bss", ".sbss", ".tbss", "COMMON", ".scommon", ".gnu.linkonce.b", ".gnu.linkonce.sb"])
+}
+
+/// What a compiler or linker makes, as opposed to a header that someone placed on purpose.
+pub fn is_ordinary(section: &[u8]) -> bool {
+    is_data(section) || is_of(section, &[".text", ".rodata", ".srodata", ".ARM", ".eh_frame", ".init_array", ".note"])
+}
+
+pub fn is_constructor_list(section: &[u8]) -> bool {
+    is_of(section, &[".init_array", ".preinit_array", ".ctors"])
+}
+
+pub fn is_vector_table(section: &[u8]) -> bool {
+    !is_ordinary(section) && !is_zeroed(section) && mentions(section, &["vect", "intvec", "isr"])
+}
+
+pub fn is_no_init(name: &[u8]) -> bool {
+    mentions(name, &["noinit", "no_init", "uninit", "noclear", "no_clear"])
+}
+
+pub fn is_stack(name: &[u8]) -> bool {
+    mentions(name, &["stack", "stk"])
+}
+
+/// Memory whose first contents nobody relies on.
+pub fn is_scratch(name: &[u8]) -> bool {
+    is_no_init(name) || mentions(name, &["stack", "heap"])
+}
+
+pub fn is_flash_region(name: &str) -> bool {
+    let words =
+        ["flash", "rom", "fram", "mram", "rram", "nvm", "nvram", "program", "param", "otp", "uicr", "fuse", "qspi"];
+    // `CCMRAM` and `DTCMRAM` are not MRAM.
+    mentions(name.as_bytes(), &words) && !mentions(name.as_bytes(), &["cmram"])
+}
+
+pub fn is_ram_region(name: &str) -> bool {
+    !is_flash_region(name) && mentions(name.as_bytes(), &["ram", "tcm", "ccm", "ddr"])
+}
+
+/// Whether a file, named as in `/usr/lib/libc.a(strlen.o)`, is one of the toolchain's start files.
+pub fn is_start_file(file: &str) -> bool {
+    let name = file.rsplit(['/', '\\']).next().unwrap_or(file);
+    ["crtbegin.o", "crtend.o", "crti.o", "crtn.o"].contains(&name) || name.ends_with("crt0.o")
+}

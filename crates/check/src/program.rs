@@ -1,0 +1,261 @@
+//! The image under check, with what is worked out once for all rules, and the words for places in it.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use barelink_chips::Chip;
+use barelink_diag::catalog::boot::NOT_CHECKABLE;
+use barelink_diag::{Diagnostic, Result, demangle};
+use barelink_image::elf::abi;
+use barelink_image::record::{Fate, Global, InputSection, LinkRecord, ScriptItem, ScriptText};
+use barelink_image::{Firmware, LoadAddress, RunAddress, Section, SourceLines, Symbol};
+use barelink_sim::Core;
+
+use crate::memory_map::{Medium, MemoryMap};
+use crate::start::Start;
+use crate::{Subject, target};
+
+/// Several rules compare each section with each other one.
+const MAX_SECTIONS: usize = 8192;
+
+pub struct Program<'a> {
+    pub firmware: &'a Firmware<'a>,
+    pub chip: Option<&'a Chip>,
+    pub record: Option<&'a dyn LinkRecord>,
+    script: Option<&'a dyn ScriptText>,
+    /// What the merged attributes say.
+    pub built_for: Core,
+    /// The chip's core, if a chip is named and has one for this architecture.
+    pub chip_core: Option<Core>,
+    pub map: MemoryMap,
+    /// The section that is stored first in the memory that the program starts from.
+    pub first: &'a Section<'a>,
+    start: OnceCell<Start>,
+    globals: OnceCell<Vec<Global<'a>>>,
+    lines: SourceLines<'a>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(subject: Subject<'a>) -> Result<Self> {
+        let Subject { firmware, chip, record, script } = subject;
+        let refuse = |cause| Diagnostic::error(&NOT_CHECKABLE, format!("cannot check `{}`: {cause}", firmware.name));
+        if !matches!(firmware.header.machine, abi::EM_ARM | abi::EM_RISCV) {
+            return Err(refuse("it is neither 32-bit ARM nor RISC-V code".into()));
+        }
+        if firmware.memory_sections().count() > MAX_SECTIONS {
+            return Err(refuse(format!("it has more than {MAX_SECTIONS} sections in memory")));
+        }
+        let built_for = target::of_image(firmware);
+        let chip_core = chip.and_then(|chip| target::of_chip(chip, &built_for));
+        let map = MemoryMap::new(subject, target::is_cortex_m(chip_core.as_ref().unwrap_or(&built_for)));
+        let first = first_section(firmware).ok_or_else(|| refuse("it has no section to load".into()))?;
+        let (start, globals, lines) = (OnceCell::new(), OnceCell::new(), SourceLines::new(firmware));
+        Ok(Self { firmware, chip, record, script, built_for, chip_core, map, first, start, globals, lines })
+    }
+
+    pub fn is_cortex_m(&self) -> bool {
+        target::is_cortex_m(self.chip_core.as_ref().unwrap_or(&self.built_for))
+    }
+
+    pub fn is_riscv(&self) -> bool {
+        self.firmware.header.machine == abi::EM_RISCV
+    }
+
+    /// The core to simulate.
+    pub fn core(&self) -> Core {
+        self.chip_core.clone().unwrap_or_else(|| target::generous(&self.built_for))
+    }
+
+    pub fn start(&self) -> &Start {
+        self.start.get_or_init(|| Start::find(self))
+    }
+
+    pub fn starts_from_flash(&self) -> bool {
+        self.map.medium_at(self.first.load_address.0) == Some(Medium::Flash)
+    }
+
+    /// Whether it has the addresses of the linker's built-in script, which suit only a debugger or an emulator.
+    pub fn is_hosted(&self) -> bool {
+        let base = if self.is_riscv() { 0x1_0000 } else { 0x8000 };
+        let is_plain = !self.map.is_bounded && !self.firmware.memory_sections().any(Section::needs_copy);
+        is_plain && (base..base + 0x200).contains(&self.first.load_address.0)
+    }
+
+    pub fn loaded_sections(&self) -> impl Iterator<Item = &'a Section<'a>> + use<'a> {
+        self.firmware.memory_sections().filter(|section| section.is_loaded())
+    }
+
+    /// Whether the section's contents are there at power-on, or put there by the loader of an image for RAM.
+    pub fn is_stored(&self, section: &Section) -> bool {
+        !self.starts_from_flash() || self.map.medium_at(section.load_address.0) != Some(Medium::Ram)
+    }
+
+    pub fn number(&self, bytes: &[u8]) -> u64 {
+        self.firmware.header.encoding.number(bytes)
+    }
+
+    pub fn words<'b>(&self, bytes: &'b [u8]) -> impl Iterator<Item = u64> + use<'b> {
+        let encoding = self.firmware.header.encoding;
+        bytes.chunks_exact(4).map(move |word| encoding.number(word))
+    }
+
+    pub fn stored_word(&self, address: u64) -> Option<u64> {
+        let section = self.firmware.section_stored_at(LoadAddress(address))?;
+        self.words(section.data.get((address - section.load_address.0) as usize..)?).next()
+    }
+
+    pub fn is_code(&self, address: u64) -> bool {
+        self.firmware.section_at(RunAddress(address & !1)).is_some_and(Section::is_code)
+    }
+
+    pub fn symbols(&self) -> &'a [Symbol<'a>] {
+        self.firmware.elf.symbols().unwrap_or_default()
+    }
+
+    /// From the link's record if there is one, which also knows those that were dropped or stripped.
+    pub fn globals(&self) -> &[Global<'a>] {
+        self.globals.get_or_init(|| {
+            let mut globals = Vec::new();
+            match self.record {
+                Some(record) => record.visit_globals(&mut |global| globals.push(global)),
+                None => {
+                    globals.extend(self.symbols().iter().filter(|it| !it.is_local() && it.is_defined()).map(|it| {
+                        let is_code = it.is_function() || it.kind == abi::STT_NOTYPE && self.is_code(it.value);
+                        Global { name: it.name, value: Some(it.value), is_weak: it.is_weak(), is_code, file: None }
+                    }))
+                }
+            }
+            globals
+        })
+    }
+
+    pub fn value_of(&self, name: &str) -> Option<u64> {
+        self.globals().iter().find(|global| global.name == name.as_bytes())?.value
+    }
+
+    /// Empty without a record.
+    pub fn inputs(&self, mut wanted: impl FnMut(&InputSection) -> bool) -> Vec<InputSection<'a>> {
+        let mut inputs = Vec::new();
+        if let Some(record) = self.record {
+            record.visit_sections(&mut |input| inputs.extend(Some(input).filter(&mut wanted)));
+        }
+        inputs
+    }
+
+    pub fn input_at(&self, address: u64) -> Option<InputSection<'a>> {
+        self.inputs(|input| placed_range(input).is_some_and(|range| range.contains(&address))).pop()
+    }
+
+    pub fn file_of(&self, input: &InputSection) -> String {
+        self.record.map(|record| record.file_name(input.file)).unwrap_or_default()
+    }
+
+    /// The name of the function, variable or label at `address`.
+    pub fn name_at(&self, address: u64) -> Option<String> {
+        self.firmware.symbol_at(RunAddress(address)).map(|symbol| demangle(symbol.name).into_owned())
+    }
+
+    /// "`Reset_Handler` (startup.c:10)", or as much of that as is known.
+    pub fn code_at(&self, address: u64) -> String {
+        let line = self.lines.find(RunAddress(address)).map(|line| line.to_string());
+        let origin = line.or_else(|| Some(format!("{}, {}", self.file_of(&self.input_at(address)?), hex(address))));
+        match (self.name_at(address), origin) {
+            (Some(name), origin) => format!("`{name}` ({})", origin.unwrap_or_else(|| hex(address))),
+            (None, origin) => format!("the code at {}", origin.unwrap_or_else(|| hex(address))),
+        }
+    }
+
+    /// The script's symbols with this value. Those at the edges of neighbouring sections coincide, so the ones that
+    /// belong to `section` are preferred.
+    pub fn labels(&self, value: u64, section: Option<&Section>) -> Vec<String> {
+        let is_label = |it: &&Symbol| it.value == value && it.kind == abi::STT_NOTYPE && it.is_program_name();
+        let mut labels: Vec<&Symbol> = self.symbols().iter().filter(is_label).filter(|it| it.is_defined()).collect();
+        let belongs = |label: &&Symbol| section.is_some_and(|section| label.section_index() == Some(section.index));
+        if labels.iter().any(belongs) {
+            labels.retain(belongs);
+        }
+        labels.iter().take(3).map(|label| label.name_text().into_owned()).collect()
+    }
+
+    /// "0x20010000 (`_estack`)"
+    pub fn labelled(&self, value: u64) -> String {
+        match self.labels(value, None).as_slice() {
+            [] => hex(value),
+            labels => format!("{} ({})", hex(value), quoted(labels)),
+        }
+    }
+
+    /// Adds the script's line for `item`, if the script is known. Otherwise the label becomes a note.
+    pub fn quote(&self, diagnostic: Diagnostic, item: ScriptItem, label: String) -> Diagnostic {
+        let (ScriptItem::Section(name) | ScriptItem::Symbol(name) | ScriptItem::Region(name)) = item;
+        match self.script.and_then(|script| script.quote(item)) {
+            Some(excerpt) => diagnostic.at(barelink_diag::Excerpt { label, ..excerpt }),
+            None if label.is_empty() => diagnostic,
+            None => diagnostic.note(format!("`{name}` {label}")),
+        }
+    }
+
+    /// Quotes the section's line, with its addresses.
+    pub fn at_section(&self, diagnostic: Diagnostic, section: &Section) -> Diagnostic {
+        let range = span(&crate::memory_map::run_range(section));
+        let label = match section.needs_copy() {
+            true => format!("runs at {range}, stored at {}", section.load_address),
+            false => format!("lies at {range}"),
+        };
+        self.quote(diagnostic, ScriptItem::Section(&section.name_text()), label)
+    }
+
+    /// Quotes the assignments that give a symbol this value.
+    pub fn at_label(&self, diagnostic: Diagnostic, value: u64) -> Diagnostic {
+        let labels = self.labels(value, None);
+        labels.iter().fold(diagnostic, |it, label| self.quote(it, ScriptItem::Symbol(label), String::new()))
+    }
+}
+
+/// The lowest stored section in the run of sections that holds the entry point. Option bytes, other banks and
+/// stray sections lie further off.
+fn first_section<'a>(firmware: &'a Firmware<'a>) -> Option<&'a Section<'a>> {
+    const WIDEST_GAP: u64 = 64 << 10;
+    let mut sections: Vec<&Section> = firmware.memory_sections().filter(|section| section.is_loaded()).collect();
+    sections.sort_by_key(|section| section.load_address);
+    let entry = RunAddress(firmware.entry().0 & !1);
+    let home = (sections.iter().position(|section| section.run_range().contains(&entry)))
+        .or_else(|| sections.iter().position(|section| section.is_code()))
+        .unwrap_or(0);
+    let region = |section: &Section| firmware.region_at(section.load_address.0);
+    let is_apart = |pair: &[&Section]| {
+        let share_a_region = region(pair[0]).is_some() && region(pair[0]) == region(pair[1]);
+        !share_a_region && pair[1].load_address.0.saturating_sub(pair[0].load_range().end.0) > WIDEST_GAP
+    };
+    let first = sections.get(..=home)?.windows(2).rposition(is_apart).map_or(0, |gap| gap + 1);
+    Some(sections[first])
+}
+
+pub fn placed_range(input: &InputSection) -> Option<Range<u64>> {
+    match input.fate {
+        Fate::Placed(RunAddress(start)) => Some(start..start.saturating_add(input.size)),
+        Fate::Collected | Fate::Discarded => None,
+    }
+}
+
+pub fn hex(address: u64) -> String {
+    RunAddress(address).to_string()
+}
+
+pub fn span(range: &Range<u64>) -> String {
+    format!("{}..{}", hex(range.start), hex(range.end))
+}
+
+pub fn text(name: &[u8]) -> std::borrow::Cow<'_, str> {
+    String::from_utf8_lossy(name)
+}
+
+/// "`a`, `b`, `c` and 4 more"
+pub fn quoted(names: &[impl AsRef<str>]) -> String {
+    const MOST: usize = 4;
+    let shown: Vec<String> = names.iter().take(MOST).map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

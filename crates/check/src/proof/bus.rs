@@ -1,0 +1,266 @@
+//! The memory that the program sees, and everything that is watched as it runs.
+
+use std::ops::Range;
+
+use barelink_sim::{Access, Bus, BusError, Call, Decides, Kind, Memory, Origin, UndefinedUse, Value};
+use foldhash::{HashMap, HashSet};
+
+use super::devices::{Devices, Plan};
+use super::duties::Duties;
+use super::ledger::{Ledger, Phase};
+use crate::memory_map::{Medium, load_range, run_range};
+use crate::program::Program;
+
+/// Where no script says how far RAM reaches, this much after the last section is room for a heap.
+const ASSUMED_HEAP: u64 = 256 << 10;
+
+/// Why the bus stopped the core.
+#[derive(Clone, Copy)]
+pub enum Halt {
+    /// An access outside known RAM, which may be to a stack.
+    Unmapped(u64),
+    Undefined(UndefinedUse),
+    /// Between two calls, the stack pointer sank into a section of variables.
+    StackSank(Call, Call),
+}
+
+pub struct ProofBus<'r> {
+    duties: &'r Duties<'r>,
+    /// The first that holds an address counts. Everything else is a peripheral.
+    zones: Vec<(Range<u64>, Medium)>,
+    flash: Vec<(u64, &'r [u8])>,
+    ram: Memory,
+    /// Where the undefined values in RAM came from, by word.
+    origins: HashMap<u64, Origin>,
+    variables: Vec<Range<u64>>,
+    /// The blocks outside RAM that are known to hold no stack.
+    vetted: HashSet<u64>,
+    pub ledger: Ledger<'r>,
+    pub devices: Devices,
+    pub halt: Option<Halt>,
+    pub executed: HashSet<u64>,
+    /// The places in the image from which the program read a section's load address or end.
+    pub bounds_read: HashSet<u64>,
+    bounds: Vec<u64>,
+    pub first_stack: Option<u64>,
+    pub last_call: Option<Call>,
+    /// A guess at a peripheral, or junk in RAM, has decided a branch.
+    pub has_guessed: bool,
+    /// The latest instruction whose address was a guess.
+    pub guessed_address_at: Option<u64>,
+    /// The target of a jump has been a guess.
+    pub has_guessed_jump: bool,
+    /// Memory may have been changed, or left unchanged, in a way that the chip would not.
+    pub is_astray: bool,
+}
+
+impl<'r> ProofBus<'r> {
+    pub fn new<'p: 'r>(program: &Program<'p>, duties: &'r Duties<'r>, plan: Plan) -> Self {
+        let areas = program.map.areas.iter().map(|area| (area.range.clone(), area.medium.unwrap_or(Medium::Ram)));
+        let mut zones: Vec<_> = areas.collect();
+        if !program.map.is_bounded {
+            let ends: Vec<u64> = zones.iter().filter(|zone| zone.1 == Medium::Ram).map(|zone| zone.0.end).collect();
+            zones.extend(ends.into_iter().map(|end| (end..end.saturating_add(ASSUMED_HEAP), Medium::Ram)));
+        }
+        // An emulated board's only memory may be called flash, and hold the variables all the same.
+        if zones.iter().all(|zone| zone.1 == Medium::Flash) {
+            zones.iter_mut().for_each(|zone| zone.1 = Medium::Ram);
+        }
+        let bounds = duties.sections.iter().flat_map(|it| [it.section.load_address.0, run_range(it.section).end]);
+        let mut bus = Self {
+            duties,
+            zones,
+            flash: Vec::new(),
+            ram: Memory::default(),
+            origins: HashMap::default(),
+            variables: duties.sections.iter().map(|duty| run_range(duty.section)).collect(),
+            vetted: HashSet::default(),
+            ledger: Ledger::new(duties),
+            devices: Devices::new(plan),
+            halt: None,
+            executed: HashSet::default(),
+            bounds_read: HashSet::default(),
+            bounds: bounds.collect(),
+            first_stack: None,
+            last_call: None,
+            has_guessed: false,
+            guessed_address_at: None,
+            has_guessed_jump: false,
+            is_astray: false,
+        };
+        for section in program.loaded_sections().filter(|section| program.is_stored(section)) {
+            bus.place(load_range(section).start, section.data);
+        }
+        for section in &duties.preloaded {
+            if section.is_loaded() {
+                bus.place(section.run_address.0, section.data);
+            } else if section.size <= super::duties::MAX_BYTES {
+                bus.fill_ram(section.run_address.0, &vec![0; section.size as usize]);
+            }
+        }
+        bus
+    }
+
+    fn place(&mut self, address: u64, bytes: &'r [u8]) {
+        if self.medium(address) == Some(Medium::Flash) {
+            self.flash.push((address, bytes));
+        } else {
+            self.fill_ram(address, bytes);
+        }
+    }
+
+    fn fill_ram(&mut self, address: u64, bytes: &[u8]) {
+        self.back(address..address.saturating_add(bytes.len() as u64));
+        self.ram.write_bytes(address, bytes);
+    }
+
+    /// A script may claim any amount of RAM, so only the parts that are written exist.
+    fn back(&mut self, range: Range<u64>) {
+        const WINDOW: u64 = 4 << 20;
+        for start in (range.start / WINDOW * WINDOW..range.end).step_by(WINDOW as usize) {
+            if self.ram.kind(start).is_none() {
+                self.ram.map(start..start.saturating_add(WINDOW), Kind::Ram);
+            }
+        }
+    }
+
+    pub fn medium(&self, address: u64) -> Option<Medium> {
+        self.zones.iter().find(|zone| zone.0.contains(&address)).map(|zone| zone.1)
+    }
+
+    pub fn add_ram(&mut self, range: Range<u64>) {
+        self.zones.push((range, Medium::Ram));
+    }
+
+    pub fn vet(&mut self, address: u64) {
+        self.vetted.insert(address >> 8);
+    }
+
+    /// Changes whenever the program does something new.
+    pub fn progress(&self) -> u64 {
+        (self.executed.len() as u64).wrapping_sub(self.ledger.outstanding)
+    }
+
+    fn halt_unless_vetted(&mut self, address: u64) -> Result<(), BusError> {
+        if self.vetted.contains(&(address >> 8)) { Ok(()) } else { self.stop(Halt::Unmapped(address)) }
+    }
+
+    fn stop(&mut self, halt: Halt) -> Result<(), BusError> {
+        self.halt = Some(halt);
+        Err(BusError::Halt)
+    }
+
+    fn flash_from(&self, address: u64) -> Option<&'r [u8]> {
+        let rest = |&(start, bytes): &(u64, &'r [u8])| bytes.get(usize::try_from(address.checked_sub(start)?).ok()?..);
+        self.flash.iter().filter_map(rest).find(|rest| !rest.is_empty())
+    }
+
+    /// What the image does not fill may be erased, or hold a boot loader or calibration data.
+    fn read_flash(&self, address: u64, size: u8) -> Value {
+        let mut value = Value { bits: 0, undefined: 0, origin: Origin::Memory(address as u32) };
+        let run = self.flash_from(address).unwrap_or_default();
+        for index in 0..usize::from(size) {
+            let byte = run.get(index).or_else(|| self.flash_from(address.wrapping_add(index as u64))?.first());
+            value.bits |= u64::from(*byte.unwrap_or(&0xff)) << (8 * index);
+            value.undefined |= if byte.is_none() { 0xff << (8 * index) } else { 0 };
+        }
+        value
+    }
+
+    fn read_ram(&mut self, access: Access, verb: &'static str) -> Value {
+        let mut value = self
+            .ram
+            .read(access.address, access.size)
+            .unwrap_or(Value { bits: 0, ..Value::unknown(Origin::Memory(access.address as u32)) });
+        if !value.is_defined() {
+            value.origin = self.origins.get(&(access.address & !3)).copied().unwrap_or(value.origin);
+        }
+        let is_settled = self.ledger.outstanding == 0 && value.is_defined();
+        if is_settled { value } else { self.ledger.read(access, verb, value) }
+    }
+}
+
+impl Bus for ProofBus<'_> {
+    fn fetch(&mut self, address: u64) -> Result<u16, BusError> {
+        let value = match self.medium(address).ok_or(BusError::Fault)? {
+            Medium::Flash => self.read_flash(address, 2),
+            Medium::Ram => self.read_ram(Access { pc: address, address, size: 2, cycle: 0 }, "runs"),
+        };
+        if !value.is_defined() {
+            return Err(BusError::Fault);
+        }
+        if self.executed.insert(address) && self.ledger.phase == Phase::StartUp {
+            let constructors = &self.duties.constructors;
+            if constructors.binary_search_by_key(&address, |it| it.address).is_ok_and(|at| !constructors[at].is_early) {
+                self.ledger.phase = Phase::Constructors;
+            }
+        }
+        Ok(value.bits as u16)
+    }
+
+    fn load(&mut self, access: Access) -> Result<Value, BusError> {
+        let value = match self.medium(access.address) {
+            Some(Medium::Ram) => self.read_ram(access, "reads"),
+            Some(Medium::Flash) => {
+                self.ledger.read_image(access);
+                self.read_flash(access.address, access.size)
+            }
+            None => {
+                self.halt_unless_vetted(access.address)?;
+                let progress = self.progress();
+                return Ok(self.devices.load(access, progress));
+            }
+        };
+        if self.ledger.outstanding > 0 && self.bounds.contains(&value.bits) {
+            self.bounds_read.insert(access.address);
+        }
+        Ok(value)
+    }
+
+    fn store(&mut self, access: Access, value: Value) -> Result<(), BusError> {
+        let medium = self.medium(access.address);
+        if medium != Some(Medium::Ram) {
+            self.halt_unless_vetted(access.address)?;
+            if medium.is_none() {
+                self.ledger.wrote_device();
+                self.devices.store(access, value);
+            }
+            return Ok(());
+        }
+        self.is_astray |= self.guessed_address_at == Some(access.pc);
+        if !value.is_defined() {
+            self.origins.insert(access.address & !3, value.origin);
+        }
+        self.ledger.write(access, value);
+        if !self.ram.write(access.address, access.size, value) {
+            self.back(access.address..access.address.saturating_add(access.size.into()));
+            self.ram.write(access.address, access.size, value);
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, call: Call) {
+        self.ledger.called(call);
+        if !call.sp.is_defined() {
+            return;
+        }
+        self.first_stack.get_or_insert(call.sp.bits);
+        if let Some(before) = self.last_call.replace(call).filter(|before| call.sp.bits < before.sp.bits) {
+            let is_entered = |range: &Range<u64>| range.contains(&call.sp.bits) && before.sp.bits >= range.end;
+            if self.halt.is_none() && self.variables.iter().any(is_entered) {
+                self.halt = Some(Halt::StackSank(before, call));
+            }
+        }
+    }
+
+    fn undefined_use(&mut self, used: UndefinedUse) -> Result<(), BusError> {
+        let Origin::Memory(word) = used.origin else { return self.stop(Halt::Undefined(used)) };
+        self.has_guessed = true;
+        match used.decides {
+            Decides::Branch => self.devices.decided(word),
+            Decides::Address => self.guessed_address_at = Some(used.pc),
+            Decides::JumpTarget => self.has_guessed_jump = true,
+        }
+        Ok(())
+    }
+}

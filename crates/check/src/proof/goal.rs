@@ -1,0 +1,121 @@
+//! Where start-up ends: at `main`, wherever the compiler left it, or at a symbol that the user names.
+
+use barelink_diag::catalog::boot::NOT_CHECKABLE;
+use barelink_diag::{Diagnostic, Result, demangle};
+use barelink_image::elf::abi;
+use gimli::{AttributeValue, EndianSlice, LittleEndian};
+
+use crate::names;
+use crate::program::Program;
+
+pub enum Goal {
+    Main(u64),
+    /// The places where the debug data says that `main` was inlined.
+    InlinedMain(Vec<u64>),
+    Symbol(String, u64),
+    /// Nothing marks `main`, so start-up ends when it has met all its duties.
+    DutiesMet {
+        /// Link-time optimisation made the image, so there was very likely a `main` to inline.
+        is_optimised: bool,
+    },
+}
+
+impl Goal {
+    pub fn find(program: &Program, until: Option<&str>) -> Result<Self> {
+        if let Some(name) = until {
+            let address = function(program, name).ok_or_else(|| {
+                Diagnostic::error(&NOT_CHECKABLE, format!("`{}` has no function `{name}`", program.firmware.name))
+                    .help("`barelink nm` lists its symbols; a function that was inlined everywhere has none")
+            })?;
+            return Ok(if name == "main" { Self::Main(address) } else { Self::Symbol(name.into(), address) });
+        }
+        if let Some(address) = function(program, "main") {
+            return Ok(Self::Main(address));
+        }
+        let places = inlined_main(program).unwrap_or_default();
+        if !places.is_empty() {
+            return Ok(Self::InlinedMain(places));
+        }
+        let mut files = program.symbols().iter().filter(|symbol| symbol.kind == abi::STT_FILE);
+        let has_lto_file = files.any(|file| file.name == b"<artificial>" || names::mentions(file.name, &["ltrans"]));
+        let had_main = program.globals().iter().any(|global| global.name == b"main");
+        Ok(Self::DutiesMet { is_optimised: has_lto_file || had_main })
+    }
+
+    pub fn entry_point(program: &Program) -> Self {
+        Self::Symbol("the entry point".into(), program.firmware.entry().0 & !1)
+    }
+
+    pub fn addresses(&self) -> &[u64] {
+        match self {
+            Self::Main(address) | Self::Symbol(_, address) => std::slice::from_ref(address),
+            Self::InlinedMain(places) => places,
+            Self::DutiesMet { .. } => &[],
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Main(_) | Self::InlinedMain(_) => "`main`".into(),
+            Self::Symbol(name, _) => format!("`{name}`"),
+            Self::DutiesMet { .. } => "the end of start-up".into(),
+        }
+    }
+}
+
+/// By its symbol, by a compiler's clone of it such as `main.isra.0`, or by its C++ or Rust name.
+fn function(program: &Program, name: &str) -> Option<u64> {
+    let is_code = |&address: &u64| program.is_code(address);
+    let code = || program.symbols().iter().filter(|symbol| symbol.is_defined() && is_code(&symbol.value));
+    let is_clone = |symbol: &[u8]| names::is_of(symbol, &[name]) && !names::mentions(symbol, &[".cold", ".part"]);
+    let is_mangled = |symbol: &[u8]| name != "main" && demangle(symbol).split('(').next() == Some(name);
+    let address = (program.value_of(name).filter(is_code))
+        .or_else(|| code().find(|symbol| is_clone(symbol.name) || is_mangled(symbol.name)).map(|symbol| symbol.value));
+    address.map(|address| address & !1)
+}
+
+type Reader<'a> = EndianSlice<'a, LittleEndian>;
+
+fn inlined_main(program: &Program) -> gimli::Result<Vec<u64>> {
+    let elf = &program.firmware.elf;
+    let dwarf = gimli::Dwarf::load(|id| {
+        let contents = elf.section(id.name()).and_then(|section| elf.contents(section).ok());
+        gimli::Result::Ok(Reader::new(contents.unwrap_or_default(), LittleEndian))
+    })?;
+    // Short names are stored in place, so the word is in one section or the other if anything is called that.
+    let holds_word = |name| elf.section(name).and_then(|it| elf.contents(it).ok()).is_some_and(has_word_main);
+    if !holds_word(".debug_str") && !holds_word(".debug_info") {
+        return Ok(Vec::new());
+    }
+    let (mut mains, mut origins, mut inlined) = (Vec::new(), Vec::new(), Vec::new());
+    let mut headers = dwarf.units();
+    while let Some(header) = headers.next()? {
+        let unit = dwarf.unit(header)?;
+        let mut entries = unit.entries();
+        while let Some(entry) = entries.next_dfs()? {
+            let origin = match entry.attr_value(gimli::DW_AT_abstract_origin) {
+                Some(AttributeValue::UnitRef(offset)) => offset.to_debug_info_offset(&unit.header),
+                Some(AttributeValue::DebugInfoRef(offset)) => Some(offset),
+                _ => None,
+            };
+            if entry.tag() == gimli::DW_TAG_inlined_subroutine {
+                let start = dwarf.die_ranges(&unit, entry)?.next()?.map(|range| range.begin);
+                inlined.extend(origin.zip(start));
+            } else if entry.tag() == gimli::DW_TAG_subprogram {
+                let offset = entry.offset().to_debug_info_offset(&unit.header);
+                let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| dwarf.attr_string(&unit, name).ok());
+                let is_plain = entry.attr_value(gimli::DW_AT_linkage_name).is_none();
+                mains.extend(offset.filter(|_| is_plain && name.is_some_and(|name| name.slice() == b"main")));
+                origins.extend(offset.zip(origin));
+            }
+        }
+    }
+    // With LTO, an inlined copy may refer to `main` through one more entry.
+    let stand_ins: Vec<_> = origins.iter().filter(|(_, origin)| mains.contains(origin)).map(|it| it.0).collect();
+    inlined.retain(|(origin, start)| (mains.contains(origin) || stand_ins.contains(origin)) && program.is_code(*start));
+    Ok(inlined.into_iter().map(|(_, start)| start & !1).collect())
+}
+
+fn has_word_main(section: &[u8]) -> bool {
+    memchr::memmem::find(section, b"main\0").is_some()
+}

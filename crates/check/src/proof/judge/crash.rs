@@ -1,0 +1,198 @@
+//! A run that ended badly: whether the chip would do the same, and why.
+
+use barelink_diag::Diagnostic;
+use barelink_diag::catalog::boot::{
+    BAD_STACK, CANNOT_EXECUTE, FPU_OFF, HANDLER_NOT_USED, STACK_NOT_SET, START_UP_FAULT, UNDEFINED_VALUE,
+};
+use barelink_image::{LoadAddress, RunAddress};
+use barelink_isa::{arm, riscv};
+use barelink_sim::{AccessKind, Decides, Fault, Origin, Register, UndefinedUse};
+
+use super::{modes, registers};
+use crate::program::{hex, quoted};
+use crate::proof::goal::Goal;
+use crate::proof::machine::{End, Machine};
+use crate::rules::stack_top;
+
+/// Whether `end` is a crash that no guess of ours can have caused, and that the program did not ask for.
+pub fn is_sure(machine: &Machine, end: End) -> bool {
+    let bus = &machine.bus;
+    let is_starting = machine.arrival.is_none() && !matches!(machine.goal, Goal::DutiesMet { .. });
+    let is_guess = bus.is_astray || bus.guessed_address_at == Some(machine.end_pc);
+    match end {
+        End::Fault(Fault::FpuOff) => true,
+        End::Undefined(used) => !bus.has_guessed || used.decides == Decides::Address && pointer_register(machine, used),
+        End::StackOutside(_) | End::StackOverflow(_) | End::Fault(Fault::Unaligned { .. }) => !is_guess,
+        End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => {
+            !is_guess && !bus.has_guessed_jump && !machine.is_outside_image(fault) && (is_starting || !bus.has_guessed)
+        }
+        End::Fault(Fault::Lacks(_)) => machine.program.chip.is_some() && !is_guess && !bus.has_guessed_jump,
+        // A breakpoint may be meant for a debugger.
+        End::Fault(Fault::Breakpoint) => false,
+        // A trap is how a program gives up, perhaps on an answer that we made up.
+        End::Fault(_) => is_starting && !bus.has_guessed,
+        End::Budget | End::Exit | End::Spin | End::Sleep | End::Reset | End::Unknown(_) => false,
+    }
+}
+
+fn pointer_register(machine: &Machine, used: UndefinedUse) -> bool {
+    let pointers: &[u8] = if machine.program.is_riscv() { &[riscv::SP, riscv::GP, THREAD_POINTER] } else { &[arm::SP] };
+    matches!(used.origin, Origin::Register(number) if pointers.contains(&number))
+}
+
+const THREAD_POINTER: u8 = 4;
+
+pub fn explain(machine: &Machine, end: End) -> Diagnostic {
+    let program = machine.program;
+    let place = program.code_at(machine.end_pc);
+    match end {
+        End::Undefined(used) => undefined(machine, used),
+        End::Fault(Fault::FpuOff) => {
+            Diagnostic::error(&FPU_OFF, "a floating-point instruction runs while the FPU is off")
+                .note(format!("it is in {place}"))
+                .help(registers::how_to_enable_fpu(program))
+        }
+        End::Fault(Fault::Unaligned { address, .. }) => unaligned(machine, address),
+        End::Fault(Fault::Lacks(what)) => {
+            Diagnostic::error(&CANNOT_EXECUTE, format!("{place} needs {what}, which the chip does not have"))
+        }
+        End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => bad_jump(machine, fault),
+        End::Fault(fault) => Diagnostic::error(&START_UP_FAULT, format!("{place} faults: {fault}")),
+        End::StackOutside(address) => {
+            let top = machine.bus.first_stack.filter(|top| top.abs_diff(address) < 4096);
+            let of_top = top.and_then(|top| stack_top::outside_ram(program, top, "the stack pointer"));
+            let message = format!("the stack reaches {}, which is not RAM", hex(address));
+            of_top.unwrap_or_else(|| Diagnostic::error(&BAD_STACK, message)).note(format!("{place} uses it"))
+        }
+        End::StackOverflow(call) => {
+            let section = program.firmware.section_at(RunAddress(call.sp.bits));
+            let name = section.map(|section| section.name_text()).unwrap_or_default();
+            let diagnostic = Diagnostic::error(&BAD_STACK, format!("the stack grows into `{name}`"));
+            let (top, victim) =
+                (machine.bus.first_stack.unwrap_or(0), program.name_at(call.sp.bits).unwrap_or_default());
+            (section.into_iter().fold(program.at_label(diagnostic, top), |it, section| program.at_section(it, section)))
+                .note(format!(
+                    "it starts at {}, and in {} it has reached `{victim}`",
+                    program.labelled(top),
+                    program.code_at(call.pc)
+                ))
+                .help("leave more room below the stack pointer; `barelink stack` tells how much")
+        }
+        End::Budget | End::Exit | End::Spin | End::Sleep | End::Reset | End::Unknown(_) => unreachable!("no crash"),
+    }
+}
+
+fn undefined(machine: &Machine, used: UndefinedUse) -> Diagnostic {
+    let program = machine.program;
+    let place = program.code_at(used.pc);
+    let name = match (used.origin, program.is_riscv()) {
+        (Origin::Register(riscv::GP), true) => return registers::global_pointer_fault(program, None, used.pc),
+        (Origin::Register(riscv::SP), true) => "sp".into(),
+        (Origin::Register(arm::SP), false) if program.is_cortex_m() => "the process stack pointer".into(),
+        (Origin::Register(arm::SP), false) => {
+            return modes::no_stack(program, machine.register(Register::Status).bits, used.pc);
+        }
+        (Origin::Register(number), true) => riscv::register_name(number).into(),
+        (Origin::Register(number), false) => arm::register_name(number).into(),
+        (Origin::FloatRegister(number), _) => format!("floating-point register {number}"),
+        (Origin::Flags | Origin::Memory(_), _) => "the flags".to_owned(),
+    };
+    if pointer_register(machine, used) && !matches!(used.origin, Origin::Register(THREAD_POINTER)) {
+        return Diagnostic::error(&STACK_NOT_SET, format!("the stack is used before {name} is set"))
+            .note(format!("{place} uses it"))
+            .help("load it first of all, with the end of RAM");
+    }
+    let decides = match used.decides {
+        Decides::Branch => "a branch",
+        Decides::Address => "an address",
+        Decides::JumpTarget => "where a jump goes",
+    };
+    Diagnostic::error(&UNDEFINED_VALUE, format!("{name} decides {decides} before anything has set it"))
+        .note(format!("that happens in {place}"))
+}
+
+fn unaligned(machine: &Machine, address: u64) -> Diagnostic {
+    let program = machine.program;
+    let message = format!("an unaligned access to {} faults on this core", program.labelled(address));
+    let diagnostic = Diagnostic::error(&START_UP_FAULT, message);
+    let stored = program.firmware.section_stored_at(LoadAddress(address)).filter(|section| section.needs_copy());
+    let section = stored.or_else(|| program.firmware.section_at(RunAddress(address)));
+    let diagnostic = section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section));
+    let diagnostic = diagnostic.note(format!("the access is in {}", program.code_at(machine.end_pc)));
+    match stored.map(|section| section.name_text()) {
+        Some(name) => diagnostic.help(format!("align the load image: write `{name} : ALIGN(4)`")),
+        None if program.labels(address, None).is_empty() => diagnostic,
+        None => diagnostic.help("write `. = ALIGN(4);` before that symbol"),
+    }
+}
+
+fn bad_jump(machine: &Machine, fault: Fault) -> Diagnostic {
+    let (program, target) = (machine.program, machine.end_pc);
+    let exception = exception(machine);
+    let vector = program.start().table().and_then(|table| table.words.get(exception));
+    if exception != 0 && vector.is_none_or(|&vector| vector == 0) {
+        return Diagnostic::error(
+            &START_UP_FAULT,
+            format!("{} is taken, but its vector is empty", exception_name(exception)),
+        );
+    }
+    let name = program.name_at(target).map_or_else(|| hex(target), |name| format!("`{name}` ({})", hex(target)));
+    let diagnostic = match fault {
+        Fault::ArmState if program.is_code(target) => {
+            Diagnostic::error(&START_UP_FAULT, format!("the jump to {name} lacks the Thumb bit"))
+                .help("put `.thumb_func` or `.type NAME, %function` before its label")
+        }
+        _ => Diagnostic::error(&START_UP_FAULT, format!("the program jumps to {name}, where there is no code")),
+    };
+    let section =
+        program.firmware.section_at(RunAddress(target)).filter(|section| section.needs_copy() || !section.is_loaded());
+    let diagnostic = section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section));
+    let call = machine.bus.last_call.map(|call| format!("the last call was from {}", program.code_at(call.pc)));
+    call.into_iter().fold(diagnostic, Diagnostic::note)
+}
+
+/// The Cortex-M exception that is being handled, or 0.
+fn exception(machine: &Machine) -> usize {
+    if machine.program.is_cortex_m() { machine.register(Register::Status).bits as usize & 0x1ff } else { 0 }
+}
+
+fn exception_name(number: usize) -> String {
+    match number {
+        2 => "NMI".into(),
+        11 => "SVC".into(),
+        14 => "PendSV".into(),
+        15 => "SysTick".into(),
+        16.. => format!("IRQ {}", number - 16),
+        _ => format!("exception {number}"),
+    }
+}
+
+/// An exception that the program raised ends in the endless loop that stands in for a missing handler.
+pub fn default_handler(machine: &Machine, end: End) -> Option<Diagnostic> {
+    const LOOP_SIZE: u64 = 8;
+    let (program, number) = (machine.program, exception(machine));
+    let table =
+        program.start().table().filter(|_| matches!(end, End::Spin) && number != 0 && !machine.bus.is_astray)?;
+    let vector = *table.words.get(number)?;
+    let weak: Vec<&[u8]> =
+        program.globals().iter().filter(|it| it.is_weak && it.value == Some(vector)).map(|it| it.name).collect();
+    let is_shared = table.words.iter().filter(|&&word| word == vector).count() > 1;
+    if machine.end_pc.wrapping_sub(vector & !1) > LOOP_SIZE || weak.is_empty() && !is_shared {
+        return None;
+    }
+    let name = exception_name(number);
+    let own: Vec<_> = weak
+        .iter()
+        .filter(|it| weak.len() == 1 || crate::names::mentions(it, &[&name]))
+        .map(|it| crate::program::text(it))
+        .collect();
+    let handler = if own.is_empty() { "its handler".into() } else { quoted(&own) };
+    Some(
+        Diagnostic::error(
+            &HANDLER_NOT_USED,
+            format!("the program raises {name}, but {handler} is the default, an endless loop"),
+        )
+        .note(format!("it hangs in {}", program.code_at(machine.end_pc)))
+        .help("define a handler with exactly the name in the start-up file, `extern \"C\"` and not in an archive"),
+    )
+}

@@ -1,0 +1,315 @@
+//! One run of the image: from reset to the goal, and a short way beyond.
+
+use barelink_image::RunAddress;
+use barelink_isa::riscv;
+use barelink_sim::{Access, AccessKind, Call, Cpu, Fault, Origin, Register, Semihost, Stop, UndefinedUse, Value};
+
+use super::bus::{Halt, ProofBus};
+use super::devices::{Plan, Site};
+use super::duties::{Constructor, Duties};
+use super::goal::Goal;
+use super::ledger::Phase;
+use crate::memory_map::Medium;
+use crate::program::Program;
+use crate::rules::stack_top;
+use crate::start::Start;
+
+/// The instructions between two looks at the run's progress.
+const SLICE: u64 = 1024;
+/// How far to go past the goal: enough for a vendor's clock set-up.
+const BEYOND: u64 = 20_000;
+/// How far while something is still undone, which the program may yet do or trip over.
+const BEYOND_IN_DOUBT: u64 = 1_000_000;
+const MOST_TRAPS: u32 = 256;
+const MOST_ROM_CALLS: u32 = 4096;
+/// Stands for the result of a call into a ROM, as if that were a peripheral's register.
+const ROM_RESULT: u64 = 0xffff_fffc;
+const HOSTED_STACK: u64 = 0x7ff0_0000;
+
+/// How a run ended.
+#[derive(Clone, Copy)]
+pub enum End {
+    Budget,
+    Exit,
+    Spin,
+    Sleep,
+    Reset,
+    Unknown(u32),
+    Fault(Fault),
+    Undefined(UndefinedUse),
+    /// The stack reaches this address, which is not RAM.
+    StackOutside(u64),
+    StackOverflow(Call),
+}
+
+/// The moment of reaching the goal.
+pub struct Arrival {
+    decisions: Vec<Site>,
+    pub instructions: u64,
+    pub sp: Value,
+}
+
+pub struct Machine<'r, 'p> {
+    pub program: &'r Program<'p>,
+    pub duties: &'r Duties<'r>,
+    pub goal: &'r Goal,
+    pub cpu: Cpu,
+    pub bus: ProofBus<'r>,
+    pub arrival: Option<Arrival>,
+    /// The instruction at which the run ended.
+    pub end_pc: u64,
+    pub rom_calls: u32,
+    /// The bits of a classic ARM core's status register that were seen clear.
+    pub unmasked: u64,
+    host: Semihost,
+    traps: u32,
+}
+
+impl<'r, 'p> Machine<'r, 'p> {
+    pub fn new(program: &'r Program<'p>, duties: &'r Duties<'r>, goal: &'r Goal, plan: Plan) -> Self {
+        let (mut cpu, bus, host) =
+            (Cpu::new(&program.core()), ProofBus::new(program, duties, plan), Semihost::default());
+        goal.addresses().iter().for_each(|&address| cpu.add_breakpoint(address));
+        Self { program, duties, goal, cpu, bus, arrival: None, end_pc: 0, rom_calls: 0, unmasked: 0, host, traps: 0 }
+    }
+
+    /// `patience` is how many instructions may pass without anything new happening.
+    pub fn run(&mut self, budget: u64, patience: u64) -> End {
+        let end = self.reset().and_then(|()| self.run_to_goal(budget, patience)).and_then(|()| self.run_beyond());
+        self.bus.ledger.release_stack(self.register(Register::Sp).bits);
+        end.err().unwrap_or(End::Budget)
+    }
+
+    pub fn register(&self, register: Register) -> Value {
+        self.cpu.register(register).unwrap_or(Value::unknown(Origin::Flags))
+    }
+
+    fn reset(&mut self) -> Result<(), End> {
+        match self.program.start() {
+            Start::Vectors(table) => {
+                self.bus.first_stack = Some(table.words[0]).filter(|&top| top != 0);
+                self.bus.ledger.release_stack(table.words[0]);
+                let reset = self.cpu.reset_from_vectors(&mut self.bus, table.load_address);
+                reset.or_else(|stop| self.resume_after(stop))
+            }
+            Start::Code(address) => {
+                self.enter(*address);
+                Ok(())
+            }
+            Start::NoVectors | Start::Misplaced => unreachable!("an image that cannot start is not run"),
+        }
+    }
+
+    /// Starts at `address` with the registers that a loader sets.
+    pub fn enter(&mut self, address: u64) {
+        self.cpu.jump(address);
+        let program = self.program;
+        // A boot ROM or an earlier stage may pass arguments, such as the hart's number and a device tree.
+        if program.is_riscv() || !program.starts_from_flash() {
+            let first = if program.is_riscv() { riscv::A0 } else { 0 };
+            for argument in first..first + 3 {
+                self.cpu
+                    .set_register(Register::General(argument), Value { bits: 0, ..Value::unknown(Origin::Memory(0)) });
+            }
+        }
+        let rom = program.chip.filter(|chip| chip.boot.called_by_rom).and_then(|chip| chip.boot.rom_ram.first());
+        if let Some(top) = rom.map(|ram| ram.end).or(program.is_hosted().then_some(HOSTED_STACK)) {
+            self.cpu.set_register(Register::Sp, Value::known(top));
+            self.cpu.set_register(Register::ReturnAddress, Value { bits: 0, ..Value::unknown(Origin::Memory(0)) });
+        }
+    }
+
+    pub fn run_to_goal(&mut self, budget: u64, patience: u64) -> Result<(), End> {
+        let mut last_news = 0;
+        while !self.is_at_goal() {
+            let (progress, done) = (self.bus.progress(), self.cpu.instructions());
+            if done >= budget || done - last_news >= patience {
+                return Err(End::Budget);
+            }
+            // Small steps keep what follows start-up from being taken for a part of it.
+            let result = self.step(if self.goal.addresses().is_empty() { SLICE / 16 } else { SLICE });
+            if result.is_err() && self.goal.addresses().is_empty() && self.is_at_goal() {
+                self.arrive();
+            }
+            result?;
+            if self.bus.progress() != progress {
+                last_news = self.cpu.instructions();
+            }
+        }
+        self.arrive();
+        Ok(())
+    }
+
+    fn is_at_goal(&self) -> bool {
+        match self.goal.addresses() {
+            [] => !self.owes(),
+            addresses => addresses.contains(&self.cpu.pc()),
+        }
+    }
+
+    pub fn decisions_before_goal(&self) -> &[Site] {
+        self.arrival.as_ref().map_or(&self.bus.devices.decisions, |arrival| &arrival.decisions)
+    }
+
+    fn arrive(&mut self) {
+        let decisions = self.bus.devices.decisions.clone();
+        self.arrival =
+            Some(Arrival { decisions, instructions: self.cpu.instructions(), sp: self.register(Register::Sp) });
+        self.bus.ledger.phase = Phase::Program;
+        self.goal.addresses().iter().for_each(|&address| self.cpu.remove_breakpoint(address));
+    }
+
+    fn run_beyond(&mut self) -> Result<(), End> {
+        let start = self.cpu.instructions();
+        while self.cpu.instructions() - start < BEYOND {
+            self.step(SLICE)?;
+        }
+        let may_trip_on_fpu = !self.is_fpu_on() && super::judge::first_float_instruction(self.program).is_some();
+        while (self.owes() || may_trip_on_fpu && !self.is_fpu_on()) && self.cpu.instructions() - start < BEYOND_IN_DOUBT
+        {
+            self.step(SLICE)?;
+        }
+        Ok(())
+    }
+
+    pub fn owes(&self) -> bool {
+        self.bus.ledger.outstanding > 0 || self.idle_constructors().next().is_some()
+    }
+
+    pub fn idle_constructors(&self) -> impl Iterator<Item = &'r Constructor> {
+        let idle = self.duties.constructors.iter().filter(|it| !self.bus.executed.contains(&it.address));
+        idle.filter(|constructor| constructor.is_required(self.program))
+    }
+
+    /// True where it cannot be told.
+    pub fn is_fpu_on(&self) -> bool {
+        if self.program.is_riscv() {
+            return self.register(Register::Status).bits >> 13 & 3 != 0;
+        }
+        !self.program.is_cortex_m() || self.register(Register::Cpacr).bits >> 20 & 15 != 0
+    }
+
+    /// Runs at most `count` instructions.
+    pub fn step(&mut self, count: u64) -> Result<(), End> {
+        let progress = self.bus.progress();
+        let stop = self.cpu.run(&mut self.bus, count);
+        self.end_pc = self.cpu.pc();
+        let status = self.register(Register::Status);
+        self.unmasked |= !status.bits & !status.undefined;
+        // The program may be counting ticks.
+        if matches!(stop, Stop::Budget) && count == SLICE && self.bus.progress() == progress {
+            self.cpu.skip_to_timer();
+        }
+        self.resume_after(stop)
+    }
+
+    fn resume_after(&mut self, stop: Stop) -> Result<(), End> {
+        match self.bus.halt.take() {
+            Some(Halt::Undefined(used)) => return Err(End::Undefined(used)),
+            Some(Halt::Unmapped(address)) => self.classify(address)?,
+            Some(Halt::StackSank(before, call)) if self.is_overflow(before, call) => {
+                return Err(End::StackOverflow(call));
+            }
+            Some(Halt::StackSank(..)) | None => {}
+        }
+        match stop {
+            Stop::Budget | Stop::Breakpoint | Stop::Halted => Ok(()),
+            Stop::Semihosting => match self.host.serve(&mut self.cpu, &mut self.bus) {
+                Ok(status) => status.map_or(Ok(()), |_| Err(End::Exit)),
+                Err(stop) => self.resume_after(stop),
+            },
+            Stop::Spin => Err(End::Spin),
+            Stop::Sleep => Err(End::Sleep),
+            Stop::ResetRequest => Err(End::Reset),
+            Stop::Unknown { encoding } => Err(End::Unknown(encoding)),
+            Stop::Fault(fault) if self.return_from_rom(fault) || self.recovers_from(fault) => Ok(()),
+            Stop::Fault(fault) => Err(End::Fault(fault)),
+        }
+    }
+
+    /// Decides whether an address outside known RAM is a stack's or a peripheral's.
+    fn classify(&mut self, address: u64) -> Result<(), End> {
+        let near = |sp: &Value| sp.is_defined() && address.wrapping_sub(sp.bits).wrapping_add(256) < 256 + 2048;
+        let stacks = [Register::Sp, Register::ProcessSp].map(|register| self.register(register));
+        let Some(sp) = stacks.into_iter().find(near) else {
+            self.bus.vet(address);
+            return Ok(());
+        };
+        let is_outside =
+            stack_top::outside_ram(self.program, address.wrapping_add(1), "").is_some() && !self.program.is_hosted();
+        match self.bus.medium(address) {
+            None if !is_outside => {
+                self.bus.add_ram(address.saturating_sub(64 << 10)..address.max(sp.bits).saturating_add(8))
+            }
+            // Above the stack pointer there may be a neighbour of any kind. A RISC-V frame is there too, but close.
+            _ if address < sp.bits.saturating_add(256) && self.bus.guessed_address_at != Some(self.cpu.pc()) => {
+                return Err(End::StackOutside(address));
+            }
+            _ => self.bus.vet(address),
+        }
+        Ok(())
+    }
+
+    /// Whether the stack grew into a variable, and was not switched to one.
+    fn is_overflow(&self, before: Call, call: Call) -> bool {
+        let function = |pc: u64| self.program.firmware.symbol_at(RunAddress(pc & !1)).map(|symbol| symbol.address());
+        let is_nested = [before.target, before.pc].into_iter().any(|pc| function(pc) == function(call.pc));
+        let is_the_stack = |variable: &barelink_image::Symbol| {
+            self.bus.first_stack.is_some_and(|top| top.wrapping_sub(1).wrapping_sub(variable.value) < variable.size)
+        };
+        is_nested && stack_top::variable_at(self.program, call.sp.bits).is_some_and(|variable| !is_the_stack(variable))
+    }
+
+    /// Code outside the image is a ROM's or a boot loader's. A call to it is taken to return, with an unknown result.
+    fn return_from_rom(&mut self, fault: Fault) -> bool {
+        if !matches!(fault, Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. }) {
+            return false;
+        }
+        let back = self.register(Register::ReturnAddress);
+        let may_return = back.is_defined() && self.program.is_code(back.bits) && self.rom_calls < MOST_ROM_CALLS;
+        if !may_return || !self.is_outside_image(fault) || self.arrival.is_some() {
+            return false;
+        }
+        let progress = self.bus.progress();
+        let result = self.bus.devices.load(Access { pc: back.bits, address: ROM_RESULT, size: 4, cycle: 0 }, progress);
+        self.cpu.set_register(Register::General(if self.program.is_riscv() { riscv::A0 } else { 0 }), result);
+        self.cpu.jump(back.bits);
+        (self.rom_calls, self.bus.is_astray) = (self.rom_calls + 1, true);
+        true
+    }
+
+    /// Whether the jump that `fault` followed could well have met code on the chip.
+    pub fn is_outside_image(&self, fault: Fault) -> bool {
+        let (target, firmware) = (self.cpu.pc(), self.program.firmware);
+        let home = firmware.region_at(self.program.first.load_address.0);
+        let is_ours = self.bus.medium(target) == Some(Medium::Ram) || home.is_some_and(|home| home.contains(target));
+        let is_plausible = !matches!(fault, Fault::ArmState) && (0x100..0xe000_0000).contains(&target) && !is_ours;
+        !self.program.is_code(target) && (is_plausible || self.bus.has_guessed_jump)
+    }
+
+    /// Firmware probes for features by trapping, and some kernels turn the FPU on at its first use.
+    fn recovers_from(&mut self, fault: Fault) -> bool {
+        const HANDLER_BUDGET: u64 = 2000;
+        let pc = self.cpu.pc();
+        let returns: &[u64] = match fault {
+            Fault::FpuOff => &[pc],
+            Fault::Undefined | Fault::Breakpoint | Fault::Lacks(_) | Fault::Privilege => &[pc + 2, pc + 4],
+            _ => return false,
+        };
+        self.traps += 1;
+        let (mut cpu, early_uses) = (self.cpu.clone(), self.bus.ledger.early_use_count());
+        returns.iter().for_each(|&address| cpu.add_breakpoint(address));
+        let has_returned = self.traps <= MOST_TRAPS
+            && cpu.take_fault(&mut self.bus, fault).is_ok()
+            && matches!(cpu.run(&mut self.bus, HANDLER_BUDGET), Stop::Breakpoint)
+            && returns.contains(&cpu.pc());
+        self.bus.halt = None;
+        if has_returned {
+            returns.iter().for_each(|&address| cpu.remove_breakpoint(address));
+            self.cpu = cpu;
+        } else {
+            self.bus.ledger.keep_early_uses(early_uses);
+        }
+        has_returned
+    }
+}

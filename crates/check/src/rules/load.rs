@@ -1,0 +1,102 @@
+//! Load addresses: what runs in RAM has an image in flash, and that image fits its region.
+
+use barelink_diag::Diagnostic;
+use barelink_diag::catalog::boot::{DATA_NOT_INITIALISED, LOAD_IMAGE_OVERFLOW, NO_LOAD_IMAGE};
+use barelink_image::formats::binary::HUGE_GAP_SIZE;
+use barelink_image::record::ScriptItem;
+use barelink_image::{Region, RunAddress, Section};
+
+use crate::memory_map::{Medium, load_range};
+use crate::program::{Program, placed_range, span, text};
+use crate::{Finding, Gravity, names};
+
+/// How far alignment can push an image that was meant to follow another.
+const PADDING: u64 = 64;
+
+pub fn check(program: &Program, findings: &mut Vec<Finding>) {
+    let overflow = program.loaded_sections().find_map(|section| overflow(program, section));
+    findings.extend(overflow.map(|diagnostic| Finding::new(Gravity::Refusal, diagnostic)));
+    for section in program.firmware.memory_sections() {
+        findings
+            .extend(not_stored(program, section).or_else(|| variables_in_flash(program, section)).map(Finding::fault));
+    }
+    findings.extend(values_dropped(program).map(Finding::fault));
+}
+
+fn overflow(program: &Program, section: &Section) -> Option<Diagnostic> {
+    let (image, regions) = (load_range(section), &program.firmware.regions);
+    if !section.needs_copy() || regions.iter().any(|it| it.origin <= image.start && image.end <= it.end()) {
+        return None;
+    }
+    let follows_contents = |region: &&Region| {
+        image.start.wrapping_sub(region.end()) < PADDING
+            && program.firmware.section_stored_at(barelink_image::LoadAddress(region.end().wrapping_sub(1))).is_some()
+    };
+    let region = program.firmware.region_at(image.start).or_else(|| regions.iter().find(follows_contents))?;
+    let (name, excess) = (section.name_text(), image.end.saturating_sub(region.end()));
+    let message = format!("the load image of `{name}` runs {excess} bytes past the end of region `{}`", region.name);
+    let diagnostic = Diagnostic::error(&LOAD_IMAGE_OVERFLOW, message);
+    let diagnostic = program.quote(diagnostic, ScriptItem::Section(&name), format!("is stored at {}", span(&image)));
+    let bounds = format!("is {}", span(&(region.origin..region.end())));
+    Some(program.quote(diagnostic, ScriptItem::Region(&region.name), bounds).help(format!(
+        "make the program smaller or the region larger; `AT> {}` in place of `AT(...)` has the image counted",
+        region.name
+    )))
+}
+
+fn not_stored(program: &Program, section: &Section) -> Option<Diagnostic> {
+    if !section.is_loaded() || program.is_stored(section) {
+        return None;
+    }
+    let name = section.name_text();
+    let flash = program.firmware.region_at(program.first.load_address.0).map_or("FLASH", |region| &region.name);
+    let is_buffer = !names::is_data(section.name) && section.data.iter().all(|&byte| byte == 0);
+    let (message, help) = match is_buffer {
+        true => (
+            format!("`{name}` is stored in RAM, so the image spans the gap from flash to RAM"),
+            format!("it holds only zeros: write `{name} (NOLOAD) :`"),
+        ),
+        false => (
+            format!("`{name}` has no image in flash, so its contents are lost at power-off"),
+            format!("add `AT> {flash}` after its region, and copy it at start-up from `LOADADDR({name})`"),
+        ),
+    };
+    let mut diagnostic = program.at_section(Diagnostic::error(&NO_LOAD_IMAGE, message), section);
+    let length = load_range(section).end.abs_diff(program.first.load_address.0);
+    if length >= HUGE_GAP_SIZE {
+        diagnostic = diagnostic.note(format!("a raw binary of this image is {} MiB long", length >> 20));
+    }
+    Some(diagnostic.help(help))
+}
+
+fn variables_in_flash(program: &Program, section: &Section) -> Option<Diagnostic> {
+    let holds_variables = matches!(section.name, b".data" | b".sdata" | b".bss" | b".sbss") && section.is_writable();
+    // An emulated board may call its only memory flash. With RAM at hand, it is an oversight.
+    let has_ram = || program.map.areas.iter().any(|area| area.medium == Some(Medium::Ram));
+    (holds_variables && program.map.medium_at(section.run_address.0) == Some(Medium::Flash) && has_ram()).then(|| {
+        let message = format!("`{}` runs in flash, where its variables cannot change", section.name_text());
+        let help = if section.is_loaded() { "place it with `> RAM AT> FLASH`" } else { "place it with `> RAM`" };
+        program.at_section(Diagnostic::error(&DATA_NOT_INITIALISED, message), section).help(help)
+    })
+}
+
+/// Initialised variables in a `NOLOAD` section.
+fn values_dropped(program: &Program) -> Option<Diagnostic> {
+    let drops = |section: &&Section| !section.is_loaded() && !names::is_scratch(section.name);
+    let output = |start: u64| program.firmware.section_at(RunAddress(start)).filter(drops);
+    let inputs =
+        program.inputs(|it| names::is_data(it.name) && placed_range(it).and_then(|at| output(at.start)).is_some());
+    let section = match inputs.first() {
+        Some(input) => output(placed_range(input)?.start)?,
+        None if program.record.is_none() => program.firmware.memory_sections().filter(drops).find(|it| {
+            let has_variable =
+                |symbol: &barelink_image::Symbol| symbol.size > 0 && symbol.section_index() == Some(it.index);
+            it.name == b".data" && program.symbols().iter().any(has_variable)
+        })?,
+        None => return None,
+    };
+    let message = format!("`{}` is not loaded, so its variables lose their initial values", section.name_text());
+    let diagnostic = program.at_section(Diagnostic::error(&NO_LOAD_IMAGE, message), section);
+    let holds = inputs.first().map(|input| format!("it holds `{}` of {}", text(input.name), program.file_of(input)));
+    Some(holds.into_iter().fold(diagnostic, Diagnostic::note).help("remove `(NOLOAD)`, and store it with `AT> FLASH`"))
+}

@@ -1,0 +1,92 @@
+//! What a link knows and its output does not say. The linker answers and the boot checks ask, so neither needs to
+//! know the other.
+//!
+//! Nothing is prepared ahead: a link pays only for the questions that are asked.
+
+use barelink_diag::Excerpt;
+
+use crate::{RunAddress, Symbol};
+
+/// An object that took part in the link, from `0` to [`LinkRecord::file_count`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileIndex(pub usize);
+
+#[derive(Clone, Copy, Debug)]
+pub struct InputSection<'r> {
+    /// `COMMON` for a common symbol.
+    pub name: &'r [u8],
+    pub file: FileIndex,
+    pub size: u64,
+    pub is_code: bool,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Placed(RunAddress),
+    /// `--gc-sections` found no use for it.
+    Collected,
+    /// The script, or another copy of its group, removed it.
+    Discarded,
+}
+
+/// The definition that a global name resolved to.
+#[derive(Clone, Copy, Debug)]
+pub struct Global<'r> {
+    pub name: &'r [u8],
+    /// With the Thumb bit; `None` if the definition did not reach the output.
+    pub value: Option<u64>,
+    pub is_weak: bool,
+    pub is_code: bool,
+    /// `None` for a symbol of the script or the command line.
+    pub file: Option<FileIndex>,
+}
+
+/// An archive member that the link did not pull in.
+#[derive(Clone, Debug)]
+pub struct UnusedMember {
+    /// As in `libdrivers.a(uart.o)`.
+    pub name: String,
+    /// The functions that it defines globally and not weakly.
+    pub functions: Vec<Vec<u8>>,
+}
+
+pub trait LinkRecord {
+    fn file_count(&self) -> usize;
+
+    /// As in `main.o` or `/usr/lib/libc.a(strlen.o)`.
+    fn file_name(&self, file: FileIndex) -> String;
+
+    fn is_archive_member(&self, file: FileIndex) -> bool;
+
+    /// The contents of the file's build attributes section; empty if it has none.
+    fn attributes(&self, file: FileIndex) -> &[u8];
+
+    /// Visits every input section that takes memory and is not empty, whatever became of it.
+    fn visit_sections<'r>(&'r self, visit: &mut dyn FnMut(InputSection<'r>));
+
+    fn visit_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>));
+
+    /// Whether any file but its own refers to the global `name`.
+    fn is_referenced(&self, name: &[u8]) -> bool;
+
+    /// The file's symbols that reached the output, mapping symbols included, with their final values. They are there
+    /// even when the output is stripped.
+    fn symbols(&self, file: FileIndex) -> Vec<Symbol<'_>>;
+
+    /// The members that were left in their archives although they define one of `names`.
+    fn unused_members(&self, names: &[&[u8]]) -> Vec<UnusedMember>;
+}
+
+/// A named thing in a linker script.
+#[derive(Clone, Copy, Debug)]
+pub enum ScriptItem<'n> {
+    Section(&'n str),
+    Symbol(&'n str),
+    Region(&'n str),
+}
+
+pub trait ScriptText {
+    /// The line that defines `item`, with an empty label.
+    fn quote(&self, item: ScriptItem) -> Option<Excerpt>;
+}
