@@ -201,18 +201,16 @@ impl Bus for ProofBus<'_> {
     fn load(&mut self, access: Access) -> Result<Value, BusError> {
         let value = match self.medium(access.address) {
             Some(Medium::Ram) => self.read_ram(access, "reads"),
-            Some(Medium::Flash) => {
-                self.ledger.read_image(access);
-                self.read_flash(access.address, access.size)
-            }
+            Some(Medium::Flash) => self.read_flash(access.address, access.size),
             None => {
                 self.halt_unless_vetted(access.address)?;
                 let progress = self.progress();
                 return Ok(self.devices.load(access, progress));
             }
         };
-        if self.ledger.outstanding > 0 && self.bounds.contains(&value.bits) {
-            self.bounds_read.insert(access.address);
+        if self.ledger.outstanding > 0 {
+            self.ledger.loaded(access.address, value);
+            self.bounds_read.extend(self.bounds.contains(&value.bits).then_some(access.address));
         }
         Ok(value)
     }

@@ -30,7 +30,7 @@ pub struct Duties<'p> {
 pub struct SectionDuty<'p> {
     /// It holds the initial values, or none if they are zeros.
     pub section: &'p Section<'p>,
-    /// The variables or input sections that must be set up, in address order.
+    /// The variables or input sections that must be set up. They may overlap.
     pub owed: Vec<Range<u64>>,
     /// Those that must be set up only if the program reads them.
     pub owed_if_read: Vec<Range<u64>>,
@@ -131,20 +131,22 @@ fn section_duty<'p>(program: &Program, section: &'p Section<'p>, pieces: &[Piece
         section.data.get(offsets).is_some_and(|bytes| bytes.iter().any(|&byte| byte != 0))
     };
     let inside = &pieces[pieces.partition_point(|piece| piece.range.start < whole.start)..];
-    let mut no_init_from = whole.end;
+    let mut no_init = whole.end..whole.end;
     for Piece { name, range } in inside.iter().take_while(|piece| piece.range.start < whole.end) {
         let range = range.start..range.end.min(whole.end);
         if range.is_empty() {
-            // A label such as `_noinit_start` opens a part that is not meant to be cleared.
-            let opens = names::is_no_init(name) && !names::mentions(name, &["end", "_e"]);
-            no_init_from = no_init_from.min(if opens && !section.is_loaded() { range.start } else { whole.end });
+            // Labels such as `_noinit_start` and `_noinit_end` enclose a part that is not meant to be cleared.
+            if names::is_no_init(name) && !section.is_loaded() {
+                let closes = names::mentions(name, &["end", "limit", "_eno"]);
+                *if closes { &mut no_init.end } else { &mut no_init.start } = range.start;
+            }
             continue;
         }
         let is_promised = if has_record { names::is_data(name) || names::is_zeroed(name) } else { holds_variables };
         let is_room = names::is_no_init(name) || names::is_scratch(name) && range.end - range.start >= SMALLEST_ROOM;
         // A script that sends `.bss.keep` to `.noinit` means it. All of `.bss` or `COMMON` there is an accident.
         let is_sent_away = names::is_scratch(section.name) && !matches!(*name, b".bss" | b".sbss" | b"COMMON");
-        if (is_promised || has_values(&range)) && !is_room && !is_sent_away && range.start < no_init_from {
+        if (is_promised || has_values(&range)) && !is_room && !is_sent_away && !no_init.contains(&range.start) {
             duty.owed.push(range);
         }
     }
@@ -154,7 +156,8 @@ fn section_duty<'p>(program: &Program, section: &'p Section<'p>, pieces: &[Piece
         if section.is_loaded() && (holds_variables || has_values(&whole)) {
             let words = whole.clone().step_by(4).map(|start| start..whole.end.min(start + 4));
             let values = joined(words.filter(has_values).collect(), 0);
-            if is_stripped { &mut duty.owed } else { &mut duty.owed_if_read }.extend(values);
+            if is_stripped || names::is_data(section.name) { &mut duty.owed } else { &mut duty.owed_if_read }
+                .extend(values);
         } else if is_stripped && holds_variables {
             duty.owed_if_read.push(whole);
         }

@@ -13,6 +13,8 @@ use crate::memory_map::run_range;
 
 /// The widest step between the stores of one instruction in an unrolled loop.
 const WIDEST_STRIDE: u64 = 64;
+/// As many as one `ldm` of a copying loop makes.
+const RECENT_LOADS: usize = 8;
 const MOST_SWEEPS: usize = 1024;
 const MOST_EARLY_USES: usize = 4096;
 /// A memory test or an ECC scrub writes back to where it read, within this many bytes of code.
@@ -57,7 +59,7 @@ pub struct Sweep {
     /// The latest call before it began, which leads to the caller if `pc` is in `memcpy`.
     pub call: Option<Call>,
     pub range: Range<u64>,
-    /// Where in the image its first value came from.
+    /// Where its first value came from.
     pub source: Option<u64>,
     /// It settled a byte, so it is start-up's and not the program's.
     pub settles: bool,
@@ -87,8 +89,9 @@ pub struct Ledger<'r> {
     pub wrong_use: Option<EarlyUse>,
     last_call: Option<Call>,
     calls: u64,
-    /// The latest run of consecutive loads from the image, as `ldm` makes them.
-    source: Option<Range<u64>>,
+    /// A ring of addresses and values.
+    loads: [(u64, u64); RECENT_LOADS],
+    load_count: usize,
 }
 
 impl Account<'_> {
@@ -128,7 +131,8 @@ impl<'r> Ledger<'r> {
             wrong_use: None,
             last_call: None,
             calls: 0,
-            source: None,
+            loads: [(0, 0); RECENT_LOADS],
+            load_count: 0,
         }
     }
 
@@ -157,9 +161,17 @@ impl<'r> Ledger<'r> {
         self.has_fresh_use = false;
     }
 
-    pub fn read_image(&mut self, access: Access) {
-        let start = self.source.take().filter(|run| run.end == access.address).map_or(access.address, |run| run.start);
-        self.source = Some(start..access.address.wrapping_add(access.size.into()));
+    /// Remembers a load, in case it is the source of a copy.
+    pub fn loaded(&mut self, address: u64, value: Value) {
+        self.loads[self.load_count % RECENT_LOADS] = (address, value.bits);
+        self.load_count += 1;
+    }
+
+    /// The recent load that gave `bits`. Of several, it is the one that `proper` names, or else the latest.
+    fn source_of(&self, bits: u64, proper: u64) -> Option<u64> {
+        let latest_first = (self.load_count.saturating_sub(RECENT_LOADS)..self.load_count).rev();
+        let matches = latest_first.map(|count| self.loads[count % RECENT_LOADS]).filter(|load| load.1 == bits);
+        matches.map(|load| load.0).min_by_key(|&address| address != proper)
     }
 
     /// Passes `value` on, with the initial values in place of bytes that do not have them yet.
@@ -203,10 +215,11 @@ impl<'r> Ledger<'r> {
             let is_same = early.address.wrapping_sub(access.address) < access.size.into();
             early.is_written_back |= is_same && access.pc.wrapping_sub(early.pc) <= WRITE_BACK_DISTANCE && is_next;
         }
-        let (mut settles, mut clobbered, mut is_tracked) = (false, None, false);
+        let (mut settles, mut clobbered, mut proper_source) = (false, None, None);
         let stored = access.address..access.address.saturating_add(access.size.into());
         for account in self.accounts.iter_mut().filter(|it| crate::memory_map::overlap(&it.range, &stored)) {
-            is_tracked = true;
+            proper_source =
+                Some((account.duty.section.load_address + stored.start.wrapping_sub(account.range.start)).0);
             for address in stored.start.max(account.range.start)..stored.end.min(account.range.end) {
                 let (offset, shift) = ((address - account.range.start) as usize, 8 * (address - access.address));
                 let is_right = (value.undefined >> shift) as u8 == 0
@@ -231,13 +244,20 @@ impl<'r> Ledger<'r> {
                 account.states[offset] = new;
             }
         }
-        if is_tracked && self.phase != Phase::Program {
-            self.extend_sweep(access.pc, stored, settles, clobbered);
+        if let Some(proper) = proper_source.filter(|_| self.phase != Phase::Program) {
+            self.extend_sweep(access.pc, stored, (value.bits, proper), settles, clobbered);
         }
     }
 
-    fn extend_sweep(&mut self, pc: u64, stored: Range<u64>, settles: bool, clobbered: Option<u64>) {
-        let (calls, source) = (self.calls, self.source.take().map(|run| run.start));
+    fn extend_sweep(
+        &mut self,
+        pc: u64,
+        stored: Range<u64>,
+        (bits, proper): (u64, u64),
+        settles: bool,
+        clobbered: Option<u64>,
+    ) {
+        let calls = self.calls;
         let current = self.sweeps.iter_mut().rev().take(16).take_while(|sweep| sweep.calls_before == calls);
         let follows = |sweep: &Sweep| (1..=WIDEST_STRIDE).contains(&sweep.last.abs_diff(stored.start));
         if let Some(sweep) = current.filter(|sweep| sweep.pc == pc).find(|sweep| follows(sweep)) {
@@ -245,7 +265,7 @@ impl<'r> Ledger<'r> {
             (sweep.last, sweep.settles, sweep.clobbered) =
                 (stored.start, sweep.settles | settles, sweep.clobbered.or(clobbered));
         } else if self.sweeps.len() < MOST_SWEEPS {
-            let (call, last) = (self.last_call, stored.start);
+            let (call, last, source) = (self.last_call, stored.start, self.source_of(bits, proper));
             self.sweeps.push(Sweep { pc, call, range: stored, source, settles, clobbered, calls_before: calls, last });
         }
     }

@@ -1,15 +1,13 @@
 //! One run of the image: from reset to the goal, and a short way beyond.
 
 use barelink_image::RunAddress;
-use barelink_isa::riscv;
-use barelink_sim::{Access, AccessKind, Call, Cpu, Fault, Origin, Register, Semihost, Stop, UndefinedUse, Value};
+use barelink_sim::{Call, Cpu, Fault, Origin, Register, Semihost, Stop, UndefinedUse, Value};
 
 use super::bus::{Halt, ProofBus};
 use super::devices::{Plan, Site};
 use super::duties::{Constructor, Duties};
 use super::goal::Goal;
 use super::ledger::Phase;
-use crate::memory_map::Medium;
 use crate::program::Program;
 use crate::rules::stack_top;
 use crate::start::Start;
@@ -21,9 +19,6 @@ const BEYOND: u64 = 20_000;
 /// How far while something is still undone, which the program may yet do or trip over.
 const BEYOND_IN_DOUBT: u64 = 1_000_000;
 const MOST_TRAPS: u32 = 256;
-const MOST_ROM_CALLS: u32 = 4096;
-/// Stands for the result of a call into a ROM, as if that were a peripheral's register.
-const ROM_RESULT: u64 = 0xffff_fffc;
 const HOSTED_STACK: u64 = 0x7ff0_0000;
 
 /// How a run ended.
@@ -106,10 +101,8 @@ impl<'r, 'p> Machine<'r, 'p> {
         let program = self.program;
         // A boot ROM or an earlier stage may pass arguments, such as the hart's number and a device tree.
         if program.is_riscv() || !program.starts_from_flash() {
-            let first = if program.is_riscv() { riscv::A0 } else { 0 };
-            for argument in first..first + 3 {
-                self.cpu
-                    .set_register(Register::General(argument), Value { bits: 0, ..Value::unknown(Origin::Memory(0)) });
+            for index in 0..3 {
+                self.cpu.set_register(self.argument(index), Value { bits: 0, ..Value::unknown(Origin::Memory(0)) });
             }
         }
         let rom = program.chip.filter(|chip| chip.boot.called_by_rom).and_then(|chip| chip.boot.rom_ram.first());
@@ -221,6 +214,7 @@ impl<'r, 'p> Machine<'r, 'p> {
             Stop::Spin => Err(End::Spin),
             Stop::Sleep => Err(End::Sleep),
             Stop::ResetRequest => Err(End::Reset),
+            Stop::Unknown { encoding } if self.skip_coprocessor(encoding) => Ok(()),
             Stop::Unknown { encoding } => Err(End::Unknown(encoding)),
             Stop::Fault(fault) if self.return_from_rom(fault) || self.recovers_from(fault) => Ok(()),
             Stop::Fault(fault) => Err(End::Fault(fault)),
@@ -258,33 +252,6 @@ impl<'r, 'p> Machine<'r, 'p> {
             self.bus.first_stack.is_some_and(|top| top.wrapping_sub(1).wrapping_sub(variable.value) < variable.size)
         };
         is_nested && stack_top::variable_at(self.program, call.sp.bits).is_some_and(|variable| !is_the_stack(variable))
-    }
-
-    /// Code outside the image is a ROM's or a boot loader's. A call to it is taken to return, with an unknown result.
-    fn return_from_rom(&mut self, fault: Fault) -> bool {
-        if !matches!(fault, Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. }) {
-            return false;
-        }
-        let back = self.register(Register::ReturnAddress);
-        let may_return = back.is_defined() && self.program.is_code(back.bits) && self.rom_calls < MOST_ROM_CALLS;
-        if !may_return || !self.is_outside_image(fault) || self.arrival.is_some() {
-            return false;
-        }
-        let progress = self.bus.progress();
-        let result = self.bus.devices.load(Access { pc: back.bits, address: ROM_RESULT, size: 4, cycle: 0 }, progress);
-        self.cpu.set_register(Register::General(if self.program.is_riscv() { riscv::A0 } else { 0 }), result);
-        self.cpu.jump(back.bits);
-        (self.rom_calls, self.bus.is_astray) = (self.rom_calls + 1, true);
-        true
-    }
-
-    /// Whether the jump that `fault` followed could well have met code on the chip.
-    pub fn is_outside_image(&self, fault: Fault) -> bool {
-        let (target, firmware) = (self.cpu.pc(), self.program.firmware);
-        let home = firmware.region_at(self.program.first.load_address.0);
-        let is_ours = self.bus.medium(target) == Some(Medium::Ram) || home.is_some_and(|home| home.contains(target));
-        let is_plausible = !matches!(fault, Fault::ArmState) && (0x100..0xe000_0000).contains(&target) && !is_ours;
-        !self.program.is_code(target) && (is_plausible || self.bus.has_guessed_jump)
     }
 
     /// Firmware probes for features by trapping, and some kernels turn the FPU on at its first use.

@@ -8,6 +8,7 @@
 mod bus;
 mod devices;
 mod duties;
+mod foreign;
 mod goal;
 mod judge;
 mod ledger;

@@ -7,7 +7,7 @@ use barelink_image::record::ScriptItem;
 use barelink_image::{Region, RunAddress, Section};
 
 use crate::memory_map::{Medium, load_range};
-use crate::program::{Program, placed_range, span, text};
+use crate::program::{Program, placed_range, quoted, span, text};
 use crate::{Finding, Gravity, names};
 
 /// How far alignment can push an image that was meant to follow another.
@@ -16,11 +16,9 @@ const PADDING: u64 = 64;
 pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     let overflow = program.loaded_sections().find_map(|section| overflow(program, section));
     findings.extend(overflow.map(|diagnostic| Finding::new(Gravity::Refusal, diagnostic)));
-    for section in program.firmware.memory_sections() {
-        findings
-            .extend(not_stored(program, section).or_else(|| variables_in_flash(program, section)).map(Finding::fault));
-    }
-    findings.extend(values_dropped(program).map(Finding::fault));
+    let in_flash = || program.firmware.memory_sections().find_map(|section| variables_in_flash(program, section));
+    findings
+        .extend([not_stored(program), in_flash(), values_dropped(program)].into_iter().flatten().map(Finding::fault));
 }
 
 fn overflow(program: &Program, section: &Section) -> Option<Diagnostic> {
@@ -44,10 +42,9 @@ fn overflow(program: &Program, section: &Section) -> Option<Diagnostic> {
     )))
 }
 
-fn not_stored(program: &Program, section: &Section) -> Option<Diagnostic> {
-    if !section.is_loaded() || program.is_stored(section) {
-        return None;
-    }
+fn not_stored(program: &Program) -> Option<Diagnostic> {
+    let mut strays = program.loaded_sections().filter(|section| !program.is_stored(section));
+    let section = strays.next()?;
     let name = section.name_text();
     let flash = program.firmware.region_at(program.first.load_address.0).map_or("FLASH", |region| &region.name);
     let is_buffer = !names::is_data(section.name) && section.data.iter().all(|&byte| byte == 0);
@@ -65,6 +62,10 @@ fn not_stored(program: &Program, section: &Section) -> Option<Diagnostic> {
     let length = load_range(section).end.abs_diff(program.first.load_address.0);
     if length >= HUGE_GAP_SIZE {
         diagnostic = diagnostic.note(format!("a raw binary of this image is {} MiB long", length >> 20));
+    }
+    let others: Vec<_> = strays.map(Section::name_text).collect();
+    if !others.is_empty() {
+        diagnostic = diagnostic.note(format!("the same goes for {}", quoted(&others)));
     }
     Some(diagnostic.help(help))
 }

@@ -9,6 +9,7 @@ mod registers;
 use super::goal::Goal;
 use super::machine::{End, Machine};
 use super::search::Run;
+use crate::memory_map::joined;
 use crate::program::hex;
 use crate::{Finding, Proof};
 pub use registers::first_float_instruction;
@@ -54,7 +55,7 @@ fn summary(machine: &Machine) -> Proof {
     let program = machine.program;
     let bytes = |is_copied: bool| {
         let duties = machine.duties.sections.iter().filter(|duty| duty.section.is_loaded() == is_copied);
-        duties.flat_map(|duty| &duty.owed).map(|range| range.end - range.start).sum()
+        duties.flat_map(|duty| joined(duty.owed.clone(), 0)).map(|range| range.end - range.start).sum()
     };
     let assumptions = [
         (!program.map.is_bounded, "the stack and the sections lie in real memory; `--script` or `--chip` would tell"),
@@ -85,7 +86,7 @@ fn doubt(machine: &Machine, end: End) -> Option<String> {
     let is_unmarked = matches!(machine.goal, Goal::DutiesMet { .. });
     if machine.arrival.is_some() && !(is_unmarked && matches!(end, End::Unknown(_))) {
         let shows_nothing = matches!(machine.goal, Goal::DutiesMet { is_optimised: false })
-            && machine.duties.sections.is_empty()
+            && machine.duties.sections.iter().all(|duty| duty.owed.is_empty())
             && !matches!(end, End::Exit);
         if shows_nothing {
             return Some("the image has no `main`, and no RAM to set up; name a goal with `--until`".into());
