@@ -6,6 +6,7 @@ mod compare;
 mod conformance;
 mod demo;
 mod packages;
+mod random;
 mod rust_targets;
 
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   bench [FILTER]        time barelink against its peers
   conformance [FILTER]  link the inputs of GNU ld's own tests with both linkers
   chips FOLDER          rewrite the chip table from an unpacked probe-rs package
+  random FIRST COUNT    compare the linkers on seeded random links, and reduce those that differ
   compare [--barelink BINARY] [--gnu LINKER] [--results FOLDER] -- LD_ARGS
                         link with GNU ld and with barelink, and name the first difference";
 
@@ -33,6 +35,7 @@ fn main() -> Result<ExitCode> {
         Some(("conformance", rest)) => return conformance::run(rest),
         Some(("chips", [package])) => chips::run(package.as_ref())?,
         Some(("compare", rest)) => return compare::run(rest),
+        Some(("random", [first, count])) => return random::run(first.parse()?, count.parse()?),
         _ => bail!("{USAGE}"),
     }
     Ok(ExitCode::SUCCESS)

@@ -20,6 +20,7 @@ pub mod compare;
 pub mod elf;
 mod expect;
 mod linker;
+pub mod random;
 pub mod response_file;
 pub mod rust;
 mod target;

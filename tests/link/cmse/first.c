@@ -1,0 +1,1 @@
+__attribute__((cmse_nonsecure_entry)) int unlock(int key) { return key == 42; }

@@ -1,0 +1,2 @@
+SECTIONS { .one : { pong.o(.text) } .two : { last.o(.text) } }
+NOCROSSREFS(.one .two)

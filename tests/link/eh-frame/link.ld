@@ -1,0 +1,7 @@
+ENTRY(_start)
+SECTIONS {
+  .text 0x10000 : { *(.text*) }
+  .eh_frame : { KEEP(*(.eh_frame)) }
+  .gcc_except_table : { *(.gcc_except_table*) }
+  .data : { *(.data* .sdata*) }
+}

@@ -1,0 +1,3 @@
+float pass(float);
+
+float _start(float value) { return pass(value); }

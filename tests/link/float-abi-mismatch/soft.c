@@ -1,0 +1,1 @@
+float pass(float value) { return value; }

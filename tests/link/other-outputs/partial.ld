@@ -1,0 +1,1 @@
+SECTIONS { .text : { module_start = .; *(.text*) } .data : { *(.data* .bss*) } }

@@ -1,0 +1,1 @@
+SECTIONS { .text 0x100 : { *(.text*) . = 4; } }

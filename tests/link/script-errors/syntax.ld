@@ -1,0 +1,4 @@
+SECTIONS {
+  .text : { *(.text*) }
+  size = 4 +;
+}

@@ -1,0 +1,3 @@
+int extra_calls = 1;
+
+int extra(void) { return extra_calls++; }

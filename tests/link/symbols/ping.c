@@ -1,0 +1,3 @@
+int pong(int);
+
+int ping(int count) { return count ? pong(count - 1) : 0; }

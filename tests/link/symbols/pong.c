@@ -1,0 +1,3 @@
+int last(int);
+
+int pong(int count) { return last(count) + 1; }

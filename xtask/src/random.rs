@@ -1,0 +1,32 @@
+//! `cargo xtask random FIRST COUNT`: compares the linkers on seeded random links, and reduces those that differ.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use barelink_testkit::compare::Verdict;
+use barelink_testkit::random::RandomLink;
+use barelink_testkit::{Linker, target_folder};
+
+/// Reducing takes seconds, and one fault tends to show in many links.
+const MOST_REDUCED: usize = 3;
+
+pub fn run(first: u64, count: u64) -> Result<ExitCode> {
+    let barelink = Linker::barelink(crate::build_barelink("dev")?);
+    let folder = target_folder("random");
+    let (mut different, mut refused) = (Vec::new(), 0);
+    for seed in first..first + count {
+        let link = RandomLink::new(seed);
+        let comparison = link.compare(&barelink, &folder.join(format!("from-{first}"))).expect("it assembles");
+        refused += usize::from(comparison.verdict == Verdict::BothRefuse);
+        if !comparison.agrees() {
+            different.push(seed);
+            if different.len() <= MOST_REDUCED {
+                let folder = folder.join(seed.to_string());
+                let (link, comparison) = link.reduce(&barelink, &folder);
+                println!("seed {seed} ({}), in {}\n{link}{comparison}\n", link.target.name, folder.display());
+            }
+        }
+    }
+    println!("Of {count} links, both linkers refuse {refused}, and {} differ: {different:?}", different.len());
+    Ok(if different.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
