@@ -82,7 +82,8 @@ impl Script<'_> {
     fn section(&mut self, name: &str, patterns: &[&str], home: Home, is_first_copy: bool) {
         self.maybe(4, &[". = ALIGN(4);", ". = ALIGN(256);", "NAME = .;", "NAME = ALIGN(8);", ". += 12;"]);
         let kind = if home == Home::Ram { pick(self.rng, &["", "", "(NOLOAD)"]) } else { "" };
-        let address = if one_in(self.rng, 10) { "ALIGN(16)" } else { "" };
+        let may_have_address = !self.has_regions || [".rodata", ".bss", ".stack"].contains(&name);
+        let address = if may_have_address && one_in(self.rng, 5) { "ALIGN(16)" } else { "" };
         self.add(format!("{name} {address} {kind} : "));
         let has_load_address = is_first_copy && !self.has_regions;
         if has_load_address {
