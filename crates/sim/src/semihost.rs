@@ -42,7 +42,7 @@ const FEATURES: &[u8] = b"SHFB\x03";
 /// The rate at which cycles count as time.
 const CYCLES_PER_SECOND: u64 = 16_000_000;
 /// A longer transfer is cut short, which the protocol allows.
-const LONGEST_TRANSFER: u64 = 1 << 20;
+const LONGEST_TRANSFER: u64 = 1 << 22;
 
 #[derive(Clone, Default)]
 pub struct Semihost {

@@ -141,6 +141,15 @@ macro_rules! arithmetic {
                 self.combined(other, self.bits.wrapping_mul(other.bits), undefined | undefined.wrapping_neg())
             }
 
+            /// The `and` instruction. It sees through `x & -x`, whose bits above the lowest one are always zero.
+            #[inline]
+            pub(crate) fn and(self, other: Self) -> Self {
+                let result = self & other;
+                let isolates = || self.bits == other.bits.wrapping_neg() && self.undefined & other.undefined != 0;
+                let lowest_is_defined = || result.least().trailing_zeros() < result.undefined.trailing_zeros();
+                if !result.is_defined() && isolates() && lowest_is_defined() { result.bits.into() } else { result }
+            }
+
             /// 1 or 0.
             #[inline]
             pub(crate) fn is_zero(self) -> Self {

@@ -77,13 +77,16 @@ impl Instruction {
         // A single-precision unit still loads, stores and moves double registers.
         let computes_doubles = self.op == VcvtPrecision || self.double && self.op >= Vmov;
         let highest_double = match self.op {
+            op if op >= Vmov => {
+                let (result, sources) = self.double_registers();
+                let registers = [(self.rd, result), (self.rn, sources), (self.rm, sources)];
+                registers.into_iter().filter(|&(at, double)| double && at != NONE).map(|it| it.0).max().unwrap_or(0)
+            }
             _ if !self.double => 0,
             Vldm | Vstm => self.rd + self.imm as u8 - 1,
             Vldr | Vstr => self.rd,
+            VmovToCore | VmovFromCore => self.rm / 2,
             VmovPairToCore | VmovPairFromCore => self.rm,
-            op if (Vmov..=Vfnms).contains(&op) => {
-                [self.rd, self.rn, self.rm].into_iter().filter(|&it| it != NONE).max()?
-            }
             _ => 0,
         };
         if computes_doubles && !fpu.double_precision {

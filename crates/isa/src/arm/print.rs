@@ -149,6 +149,10 @@ impl Printer<'_, '_> {
         let rotation = 2 * it.bits(11, 8);
         if it.thumb {
             put!(self.next(), "#{}", it.imm);
+            if it.imm > 32 {
+                put!(self.out, "\t@ {:#x}", it.imm);
+            }
+            return;
         } else if it.operand == Operand::Rotated && (0..rotation).step_by(2).any(|less| it.imm.rotate_left(less) < 256)
         {
             put!(self.next(), "#{}, {rotation}", it.bits(7, 0));
@@ -319,7 +323,12 @@ impl Printer<'_, '_> {
                     self.next().extend("aif".char_indices().filter(|(at, _)| it.imm & 0x100 >> at != 0).map(|it| it.1));
                 }
                 if it.variant & 1 != 0 {
-                    put!(self.next(), "#{}", it.imm & 31);
+                    put!(
+                        self.out,
+                        "{}#{}",
+                        if it.variant >= 4 && !it.thumb { "," } else { self.separator },
+                        it.imm & 31
+                    );
                 }
             }
             Mrs => {

@@ -79,19 +79,18 @@ impl Printer<'_, '_> {
         let integer = word(".s32 .s16   .u32 .u16", it.variant & (UNSIGNED | HALF));
         let half = if it.variant == HALF { "t" } else { "b" };
         let rounding = word("a n p m z r x", it.imm.min(7));
-        // The kind, the types, and whether the result and the source are double registers.
-        let (kind, types, doubles) = match it.op {
-            VcvtPrecision => ("", [precision(!it.double), own], (!it.double, it.double)),
-            VcvtFromInteger => ("", [own, integer], (it.double, false)),
-            VcvtToInteger if it.imm == ROUND_TO_ZERO => ("", [integer, own], (false, it.double)),
-            VcvtToInteger => (rounding, [integer, own], (false, it.double)),
-            VcvtFromFixed => ("", [own, integer], (it.double, it.double)),
-            VcvtToFixed => ("", [integer, own], (it.double, it.double)),
-            VcvtFromHalf => (half, [own, ".f16"], (it.double, false)),
-            VcvtToHalf => (half, [".f16", own], (false, it.double)),
-            Vrint => (rounding, [own, ""], (it.double, it.double)),
-            Vsel => (condition_name(it.imm as u8), [own, ""], (it.double, it.double)),
-            _ => ("", [own, ""], (it.double, it.double)),
+        let doubles = it.double_registers();
+        let (kind, types) = match it.op {
+            VcvtPrecision => ("", [precision(!it.double), own]),
+            VcvtToInteger if it.imm == ROUND_TO_ZERO => ("", [integer, own]),
+            VcvtToInteger => (rounding, [integer, own]),
+            VcvtFromInteger | VcvtFromFixed => ("", [own, integer]),
+            VcvtToFixed => ("", [integer, own]),
+            VcvtFromHalf => (half, [own, ".f16"]),
+            VcvtToHalf => (half, [".f16", own]),
+            Vrint => (rounding, [own, ""]),
+            Vsel => (condition_name(it.imm as u8), [own, ""]),
+            _ => ("", [own, ""]),
         };
         self.mnemonic(&[it.op.name(), kind], types[0]);
         self.out.push_str(types[1]);

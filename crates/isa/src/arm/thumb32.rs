@@ -151,6 +151,7 @@ fn dual_or_exclusive(blank: Instruction) -> Instruction {
         "1110 1000 0100 xxxx xxxx xxxx xxxx xxxx" => it.op(Strex).m(8).variant(4u8).number(it.bits(7, 0) * 4),
         "1110 1000 0101 xxxx xxxx 1111 xxxx xxxx" => it.op(Ldrex).variant(4u8).number(it.bits(7, 0) * 4),
         "1110 1000 1101 xxxx 1111 0000 000x xxxx" => blank.either(4, Tbb, Tbh).n(16).m(0).shifted(0, it.bits(4, 4)),
+        "1110 1000 110x xxxx xxxx xxxx xxxx xxxx" if size != 8 && it.nibble(8) != PC => blank,
         "1110 1000 1100 xxxx xxxx xxxx 01xx xxxx" if size != 4 => sized.op(Strex).m(0),
         "1110 1000 1101 xxxx xxxx xxxx 01xx 1111" if size != 4 => sized.op(Ldrex),
         "1110 1000 110x xxxx xxxx 1111 10xx 1111" if size != 8 => sized.either(20, Stl, Lda),

@@ -106,6 +106,16 @@ fn unconditional(it: Instruction) -> Instruction {
 }
 
 impl Instruction {
+    /// For float arithmetic: whether `rd` is a double register, and whether `rn` and `rm` are.
+    pub fn double_registers(&self) -> (bool, bool) {
+        match self.op {
+            VcvtPrecision => (!self.double, self.double),
+            VcvtFromInteger | VcvtFromHalf => (self.double, false),
+            VcvtToInteger | VcvtToHalf => (false, self.double),
+            _ => (self.double, self.double),
+        }
+    }
+
     /// The bits of the constant in `vmov.f32 s0, #1.0`: the manual's `VFPExpandImm`.
     pub fn float_constant(&self) -> u64 {
         let exponent = if self.imm & 0x40 != 0 { 0x3e00_0000 } else { 0x4000_0000 };

@@ -95,15 +95,10 @@ impl Printer<'_, '_> {
                 self.upper_halves[usize::from(it.rd)] = Some(base.wrapping_add_signed(offset));
                 false
             }
-            Addi | Addiw if it.size == 2 => {
-                operands.ends_with('i')
-                    && it.rs1 != 0
-                    && it.rs1 == it.rd
-                    && it.imm != 0
-                    && it.encoding >> 13 != 3
-                    && it.encoding & 3 == 1
-            }
+            // Of the compressed additions, only `c.addi` and `c.addiw` count.
+            Addi | Addiw if it.size == 2 && it.encoding & 0xc003 != 1 => false,
             Addi | Addiw => operands.ends_with('i') && it.rs1 != 0,
+            Jalr => it.size == 4 && !operands.is_empty(),
             _ => it.size == 4 && (operands.ends_with("i(s)") || operands.ends_with("o(s)")),
         };
         if !completes {
@@ -154,6 +149,12 @@ fn alias(it: &Instruction) -> Option<(&'static str, &'static str)> {
         (Slliw, ..) => ("sllw", "d,s,x"),
         (Srliw, ..) => ("srlw", "d,s,x"),
         (Sraiw, ..) => ("sraw", "d,s,x"),
+        (Rori, ..) => ("ror", "d,s,x"),
+        (Roriw, ..) => ("rorw", "d,s,x"),
+        (Bclri, ..) => ("bclr", "d,s,x"),
+        (Bseti, ..) => ("bset", "d,s,x"),
+        (Binvi, ..) => ("binv", "d,s,x"),
+        (Bexti, ..) => ("bext", "d,s,x"),
 
         (Jal, 0, ..) => ("j", "j"),
         (Jal, RA, ..) => ("jal", "j"),

@@ -104,7 +104,7 @@ impl Arm {
             op => {
                 let result = match op {
                     Mov => b,
-                    And | Tst => a & b,
+                    And | Tst => a.and(b),
                     Eor | Teq => a ^ b,
                     Orr => a | b,
                     Bic => a & !b,

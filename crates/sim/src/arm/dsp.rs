@@ -48,7 +48,8 @@ impl Arm {
             Sel => {
                 let spread = |flags: u32| u32::from_le_bytes([16, 17, 18, 19].map(|at| 0xff * (flags >> at & 1) as u8));
                 let chosen = self.flags.moved(spread);
-                return n & chosen | m & !chosen;
+                // The last term keeps a bit defined where both sides agree.
+                return n & chosen | m & !chosen | n & m;
             }
             Pkhbt => return merge(n, m, 0xffff_0000),
             Pkhtb => return merge(n, m, 0xffff),

@@ -127,7 +127,6 @@ impl Arm {
         let negated_if = |negate: bool, bits: u64| if negate { bits ^ sign } else { bits };
         let (signed, width) = (it.variant & UNSIGNED == 0, if it.variant & HALF == 0 { 32 } else { 16 });
         let half_place = if it.variant == HALF { 16 } else { 0 };
-        let mut result_is_double = it.double;
         let result = match it.op {
             Vmov if it.operand == Operand::Immediate => Value::known(it.float_constant()),
             Vmov => m,
@@ -168,10 +167,7 @@ impl Arm {
                 unit.flags &= if it.imm == ROUND_EXACTLY { !0 } else { !INEXACT };
                 m.mixed(m, bits)
             }
-            VcvtPrecision => {
-                result_is_double = !it.double;
-                m.mixed(m, unit.convert(format, Format::single_or_double(!it.double), m.bits))
-            }
+            VcvtPrecision => m.mixed(m, unit.convert(format, Format::single_or_double(!it.double), m.bits)),
             VcvtFromInteger | VcvtFromFixed => {
                 let source =
                     self.get_float(it.rm, it.double && it.op == VcvtFromFixed).moved(|bits| bits << (64 - width));
@@ -179,7 +175,6 @@ impl Arm {
                 source.mixed(source, unit.float_of(format, integer, it.imm))
             }
             VcvtToInteger | VcvtToFixed => {
-                result_is_double &= it.op == VcvtToFixed;
                 let fraction_bits = if it.op == VcvtToFixed { it.imm } else { 0 };
                 m.mixed(m, unit.integer_of(format, m.bits, fraction_bits, width, signed).unwrap_or(0) as u64)
             }
@@ -188,12 +183,11 @@ impl Arm {
                 source.mixed(source, unit.convert(Format::HALF, format, source.bits))
             }
             _ => {
-                result_is_double = false;
                 let half = m.mixed(m, unit.convert(format, Format::HALF, m.bits) << half_place);
                 merge(self.get_float(it.rd, false).low(), half.low(), 0xffff << half_place).wide()
             }
         };
-        self.set_float(it.rd, result_is_double, result);
+        self.set_float(it.rd, it.double_registers().0, result);
         // FPSCR has the five standard flags in the opposite order.
         self.fpscr.bits |= u32::from(unit.flags.reverse_bits() >> 3 | unit.flags & INPUT_FLUSHED);
     }

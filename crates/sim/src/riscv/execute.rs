@@ -49,7 +49,7 @@ impl RiscV {
             Lui => imm,
             Auipc => imm.plus(self.pc),
             Andi => a & imm,
-            And => a & b,
+            And => a.and(b),
             Ori => a | imm,
             Or => a | b,
             Xori => a ^ imm,

@@ -1,12 +1,13 @@
 //! A core with RAM everywhere, loaded with an ELF as a flasher would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use barelink_image::Firmware;
 use barelink_isa::arm::Features;
 use barelink_isa::attributes::{Attributes, Vendor};
 use barelink_isa::riscv;
 use barelink_sim::{Access, Bus, BusError, Core, Cpu, Kind, Memory, Semihost, Stop, UndefinedUse, Value};
+use barelink_testkit::{Arch, Run, Target};
 
 pub struct Ram {
     pub memory: Memory,
@@ -49,12 +50,27 @@ impl Board {
             Some(attributes) => Core::RiscV(attributes.text(riscv::tag::ARCH).unwrap().parse().unwrap()),
             None => Core::Arm(Features::from_attributes(&attributes(Vendor::Arm, ".ARM.attributes").unwrap()).unwrap()),
         };
+        Self::load_for(elf, &core)
+    }
+
+    /// A program of one source file, with no library, linked at the address where the target's QEMU board starts.
+    pub fn build(target: Target, source: &Path, flags: &[&str], folder: &Path) -> PathBuf {
+        let (elf, origin) = (folder.join("a.out"), if target.arch == Arch::Arm { 0 } else { 0x8000_0000u32 });
+        let ram = if target.name.starts_with('m') { 0x2000_0000 } else { origin };
+        let placement = format!("-Wl,-N,--no-relax,--sort-section=name,-Ttext={origin:#x},-Tbss={:#x}", ram + 0x1000);
+        target.gcc().args(["-O1", "-nostdlib", &placement]).args(flags).arg(source).arg("-o").arg(&elf).run();
+        elf
+    }
+
+    pub fn load_for(elf: &Path, core: &Core) -> Self {
+        let bytes = barelink_testkit::read(elf);
+        let firmware = Firmware::parse("test", &bytes).unwrap();
         let mut ram = Ram { memory: Memory::default(), undefined_uses: Vec::new() };
         (0..12).for_each(|block| ram.memory.map(block << 28..(block + 1) << 28, Kind::Ram));
         let image = firmware.load_image();
         assert!(image.chunks().iter().all(|chunk| ram.memory.write_bytes(chunk.address.0, &chunk.bytes)));
 
-        let mut cpu = Cpu::new(&core);
+        let mut cpu = Cpu::new(core);
         match core {
             Core::Arm(features) if features.is_microcontroller() => {
                 cpu.reset_from_vectors(&mut ram, image.chunks()[0].address.0).unwrap();
