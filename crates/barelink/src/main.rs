@@ -30,8 +30,11 @@ fn gnu_style_call(args: &[OsString]) -> Option<(&'static Tool, &[OsString])> {
     if let Some(tool) = tool_name(program).and_then(commands::find_tool) {
         return Some((tool, rest));
     }
-    let (first, rest) = rest.split_first()?;
-    Some((commands::find_tool(first.to_str()?)?, rest))
+    match rest.first()?.to_str()? {
+        // This is how rustc calls a linker whose name it does not know.
+        first if first == "-flavor" || first.starts_with('@') => Some((commands::find_tool("ld")?, rest)),
+        first => Some((commands::find_tool(first)?, &rest[1..])),
+    }
 }
 
 /// `ld` for `/usr/bin/arm-none-eabi-ld.bfd.exe`.

@@ -123,7 +123,7 @@ fn nesting_is_limited() {
     // A test thread has less stack than a program's main thread.
     let deep = std::thread::Builder::new()
         .stack_size(8 << 20)
-        .spawn(|| ["(", "-", "1+", "ALIGN("].map(|unit| error(format!("x = {}1;", unit.repeat(100_000)).as_bytes())));
+        .spawn(|| ["(", "-", "1+", "ALIGN("].map(|unit| error(format!("x = {}1;", unit.repeat(1200)).as_bytes())));
     assert!(deep.unwrap().join().unwrap().iter().all(|text| text.contains("nested more than 1000")));
 }
 

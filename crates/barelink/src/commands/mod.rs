@@ -3,7 +3,9 @@
 mod check;
 mod explain;
 mod inspect;
+mod ld;
 mod project;
+mod shims;
 mod stack;
 
 use std::ffi::OsString;
@@ -19,7 +21,7 @@ pub struct Tool {
 }
 
 pub fn find_tool(name: &str) -> Option<&'static Tool> {
-    inspect::TOOLS.iter().find(|tool| tool.name == name)
+    [&Tool { name: "ld", run: ld::run }].into_iter().chain(inspect::TOOLS).find(|tool| tool.name == name)
 }
 
 /// A linker and toolkit for bare-metal ARM and RISC-V firmware
@@ -32,6 +34,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Link, with GNU ld's command line (see `barelink ld --help`)
+    Ld,
+    /// Fill a folder with GNU's tool names, for `gcc -B DIR`
+    Shims(shims::Args),
     #[command(flatten)]
     Check(check::Command),
     #[command(flatten)]
@@ -47,6 +53,8 @@ enum Command {
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
+            Command::Ld => ld::run(&[]),
+            Command::Shims(args) => args.run(),
             Command::Check(command) => command.run(),
             Command::Stack(command) => command.run(),
             Command::Inspect(command) => command.run(),

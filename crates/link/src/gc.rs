@@ -1,0 +1,211 @@
+//! `--gc-sections`: which sections are live, and why.
+//!
+//! Liveness spreads from the roots along relocations. Unwind data runs the other way: it refers to code without
+//! keeping it, and lives when its code does. Debug data follows its file.
+
+use barelink_diag::catalog::general::USAGE;
+use barelink_diag::{Diagnostic, Result};
+
+use crate::assign::Assignments;
+use crate::bytes::{Bytes, Map};
+use crate::ids::{IdVec, SectionId, SymbolId};
+use crate::input::{Flags, InputSection, Object, Role, kind};
+use crate::load::Loaded;
+use crate::options::Options;
+use crate::pieces::Frames;
+use crate::symbols::{Definition, Site, SlotSource};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Nothing is collected, or sections of its kind never are.
+    Always,
+    Keep,
+    /// It defines the entry point, or a symbol that an option or `EXTERN` names.
+    Root(SymbolId),
+    UsedBy(SectionId),
+    /// It describes that section, or is in one group with it.
+    Accompanies(SectionId),
+}
+
+pub struct Liveness(IdVec<SectionId, Option<Cause>>);
+
+impl Liveness {
+    #[inline]
+    pub fn is_live(&self, id: SectionId) -> bool {
+        self.0[id].is_some()
+    }
+
+    pub fn cause(&self, id: SectionId) -> Option<Cause> {
+        self.0[id]
+    }
+
+    /// Leaves out a section of the linker's own that turned out not to be needed.
+    pub(crate) fn withdraw(&mut self, id: SectionId) {
+        self.0[id] = None;
+    }
+}
+
+struct Marker<'m> {
+    loaded: &'m Loaded,
+    live: Liveness,
+    /// A queue, so that each recorded chain of causes is a shortest one.
+    pending: std::collections::VecDeque<SectionId>,
+    /// The sections that `__start_` and `__stop_` symbols enclose, until they are marked.
+    enclosed: Map<Bytes, Vec<SectionId>>,
+}
+
+pub fn collect(options: &Options, loaded: &Loaded, assignments: &Assignments, frames: &Frames) -> Result<Liveness> {
+    let sections = &loaded.inputs.sections;
+    if !options.gc_sections {
+        let is_live = |section: &InputSection| {
+            section.is_candidate() && section.link.is_none_or(|link| sections[link].is_candidate())
+        };
+        return Ok(Liveness(sections.iter().map(|section| is_live(section).then_some(Cause::Always)).collect()));
+    }
+    if options.is_relocatable() && loaded.root_names(options).next().is_none() && !options.gc_keep_exported {
+        return Err(Diagnostic::error(&USAGE, "--gc-sections with -r needs a root").help("name one with -e or -u"));
+    }
+    let mut marker = Marker {
+        loaded,
+        live: Liveness(IdVec::filled(None, sections.len())),
+        pending: Default::default(),
+        enclosed: Map::default(),
+    };
+    for slot in loaded.symbols.slots.iter().filter(|_| !options.start_stop_gc) {
+        if let SlotSource::Start(name) | SlotSource::Stop(name) = slot.source {
+            marker.enclosed.insert(name, Vec::new());
+        }
+    }
+    let mut companions: Vec<_> = frames.companions(loaded).collect();
+    marker.mark_root_symbols(options);
+    for (id, section) in sections.entries() {
+        if assignments.sections[id].keep {
+            marker.mark(id, Cause::Keep);
+        } else if is_always_live(section, options) {
+            marker.mark(id, Cause::Always);
+        }
+        companions.extend(section.link.map(|described| (described, id)));
+        if !marker.enclosed.is_empty() && !section.name.starts_with(b".") {
+            marker.enclosed.entry(section.name).and_modify(|members| members.push(id));
+        }
+    }
+    companions.sort_unstable();
+    marker.spread(&companions);
+    loaded.inputs.files.iter().for_each(|file| marker.keep_descriptions(file));
+    Ok(marker.live)
+}
+
+fn is_always_live(section: &InputSection, options: &Options) -> bool {
+    matches!(section.role, Role::Made(_))
+        || section.flags.has(Flags::RETAIN)
+        || (section.kind == kind::NOTE && section.group.is_none() && section.link.is_none())
+        || (options.is_relocatable()
+            && matches!(section.kind, kind::INIT_ARRAY | kind::FINI_ARRAY | kind::PREINIT_ARRAY))
+}
+
+impl Marker<'_> {
+    #[inline]
+    fn mark(&mut self, id: SectionId, cause: Cause) {
+        if !self.live.is_live(id) && self.loaded.inputs.sections[id].is_candidate() {
+            self.live.0[id] = Some(cause);
+            self.pending.push_back(id);
+        }
+    }
+
+    #[inline]
+    fn mark_definition(&mut self, definition: Definition, cause: Cause) {
+        match definition.site {
+            Site::Section(id) => self.mark(id, cause),
+            Site::Slot(slot) => {
+                let slot = &self.loaded.symbols.slots[slot];
+                let enclosed = match slot.source {
+                    SlotSource::Start(name) | SlotSource::Stop(name) => self.enclosed.remove(name),
+                    _ => None,
+                };
+                enclosed.into_iter().flatten().chain(slot.alias).for_each(|id| self.mark(id, cause));
+            }
+            _ => {}
+        }
+    }
+
+    fn mark_root_symbols(&mut self, options: &Options) {
+        let (loaded, symbols) = (self.loaded, &self.loaded.symbols);
+        let fallback_entry = loaded.entry_name(options).is_none().then_some(crate::layout::FALLBACK_ENTRY);
+        let implicit =
+            [options.init.unwrap_or(b"_init"), options.fini.unwrap_or(b"_fini")].into_iter().chain(fallback_entry);
+        let named = loaded.root_names(options).chain(implicit).filter_map(|name| symbols.find(name));
+        let has_gateways = loaded.inputs.made(crate::input::Made::SecureGateways).is_some();
+        let exported = symbols.all.ids().take_while(|_| options.gc_keep_exported || has_gateways).filter(|&id| {
+            (options.gc_keep_exported && matches!(symbols[id].other & 3, 0 | 3))
+                || symbols[id].name.starts_with(b"__acle_se_")
+        });
+        for id in named.chain(exported) {
+            self.mark_definition(symbols.definition(id), Cause::Root(id));
+        }
+    }
+
+    /// `companions` is sorted, and pairs a section with one that lives when it does.
+    fn spread(&mut self, companions: &[(SectionId, SectionId)]) {
+        let Loaded { inputs, symbols, .. } = self.loaded;
+        while let Some(id) = self.pending.pop_front() {
+            let section = &inputs.sections[id];
+            if section.group.is_some()
+                && !matches!(self.live.cause(id), Some(Cause::Accompanies(other)) if inputs.sections[other].group == section.group)
+            {
+                inputs.group_members(id).for_each(|member| self.mark(member, Cause::Accompanies(id)));
+            }
+            let first = companions.partition_point(|pair| pair.0 < id);
+            for pair in companions[first..].iter().take_while(|pair| pair.0 == id) {
+                self.mark(pair.1, Cause::Accompanies(id));
+            }
+            // A group's debug data comes along with its code, and is no reason to keep more.
+            if section.role == Role::EhFrame || (section.role == Role::Debug && section.group.is_some()) {
+                continue;
+            }
+            let file = &inputs.files[section.file];
+            let mut previous = 0;
+            for relocation in section.relocations().iter() {
+                if relocation.symbol != 0
+                    && std::mem::replace(&mut previous, relocation.symbol) != relocation.symbol
+                    && let Some(definition) = symbols.referent(file, relocation.symbol)
+                {
+                    self.mark_definition(definition, Cause::UsedBy(id));
+                }
+            }
+        }
+    }
+
+    /// Keeps the debug data and comments of a file that contributes to the image.
+    fn keep_descriptions(&mut self, file: &Object) {
+        let (inputs, symbols) = (&self.loaded.inputs, &self.loaded.symbols);
+        let contributes = file.sections().any(|id| {
+            let section = &inputs.sections[id];
+            self.live.is_live(id)
+                && section.is_allocated()
+                && section.kind != kind::NOTE
+                && !matches!(section.role, Role::Made(_))
+        });
+        // After link-time optimisation, the types are described in files of their own, which others refer to.
+        let is_debug = |id: SectionId| inputs.sections[id].role == Role::Debug && inputs.sections[id].group.is_none();
+        let lends_debug_data = || {
+            file.globals.iter().any(|&id| symbols[id].is_referenced && symbols[id].own.section().is_some_and(is_debug))
+        };
+        let keeps_all = contributes || lends_debug_data();
+        for id in file.sections() {
+            let section = &inputs.sections[id];
+            let describes = section.role == Role::Debug
+                || (section.role == Role::Plain && !section.is_allocated() && section.relocations().is_empty());
+            // A group of debug data alone, as -g3 makes for macros, may serve other files too.
+            let wanted = match section.group {
+                Some(_) => {
+                    section.role == Role::Debug
+                        && inputs.group_members(id).all(|member| !inputs.sections[member].is_allocated())
+                }
+                None => keeps_all && describes && section.link.is_none(),
+            };
+            if wanted {
+                self.live.0[id].get_or_insert(Cause::Always);
+            }
+        }
+    }
+}

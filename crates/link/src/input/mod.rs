@@ -1,0 +1,94 @@
+//! Input files: objects with their sections, and archives.
+
+mod archive;
+mod machine;
+mod object;
+mod parse;
+mod raw;
+mod search;
+mod section;
+
+use barelink_diag::Result;
+use barelink_image::InputFile;
+
+pub use archive::{Archive, MemberOffset, is_archive};
+pub use machine::{Format, Machine};
+pub use object::{FileName, Group, Object, Origin};
+pub use parse::{Parsed, parse_object, peek_format};
+pub use raw::{RawSite, RawSymbol, Relocation, Relocations, SymbolKind, half_at, word_at};
+pub use search::SearchPath;
+pub use section::{Flags, InputSection, Made, Role, kind};
+
+use crate::bytes::{Bytes, keep, to_path};
+use crate::ids::{FileId, Id, IdVec, SectionId};
+
+/// The contents of a file, which stay for the rest of the process.
+pub fn read(path: &[u8]) -> Result<Bytes> {
+    Ok(keep(InputFile::open(&to_path(path))?))
+}
+
+#[derive(Default)]
+pub struct Inputs {
+    pub files: IdVec<FileId, Object>,
+    /// The order in which wildcards take the files.
+    pub order: Vec<FileId>,
+    pub sections: IdVec<SectionId, InputSection>,
+    /// The sections that the linker fills, for finding them by kind.
+    made: Vec<(Made, SectionId)>,
+}
+
+impl Inputs {
+    /// Whether the link is large enough for threads to help with work that is done per section.
+    pub fn is_large(&self) -> bool {
+        self.sections.len() > 20_000
+    }
+
+    pub fn file_of(&self, section: SectionId) -> &Object {
+        &self.files[self.sections[section].file]
+    }
+
+    /// Every section, in the order in which wildcards take them.
+    pub fn ordered_sections(&self) -> impl Iterator<Item = SectionId> {
+        self.order.iter().flat_map(|&file| self.files[file].sections())
+    }
+
+    /// Adds a section of the linker's own, which wildcards will see as the last of its file.
+    pub fn attach(&mut self, section: InputSection) -> SectionId {
+        let id = self.sections.next_id();
+        self.files[section.file].attached.push(id);
+        if let Role::Made(made) = section.role {
+            self.made.push((made, id));
+        }
+        self.sections.add(section)
+    }
+
+    pub fn made(&self, wanted: Made) -> Option<SectionId> {
+        self.made.iter().find(|(made, _)| *made == wanted).map(|entry| entry.1)
+    }
+
+    /// The sections of the group that `section` belongs to, itself included.
+    pub fn group_members(&self, section: SectionId) -> impl Iterator<Item = SectionId> {
+        let (file, group) = (self.file_of(section), self.sections[section].group);
+        group.into_iter().flat_map(move |group| file.members(&file.groups[group as usize]))
+    }
+
+    /// For a member of a COMDAT group that lost to another copy, its counterpart in the winner.
+    pub fn counterpart(&self, id: SectionId) -> Option<SectionId> {
+        let section = &self.sections[id];
+        let (file, group) = self.files[section.file].groups[section.group? as usize].replaced_by?;
+        let winner = &self.files[file];
+        let is_like = |other: &InputSection| other.name == section.name && other.size == section.size;
+        winner.members(&winner.groups[group as usize]).find(|&member| is_like(&self.sections[member]))
+    }
+
+    /// `file.o:(.text+0x10)`.
+    pub fn describe(&self, id: SectionId, offset: u64) -> String {
+        format!("{}:({}+{offset:#x})", self.file_of(id).name, crate::bytes::text(self.sections[id].name))
+    }
+
+    /// The file that the linker's own sections join, as in GNU ld: the first object.
+    pub fn host(&self) -> FileId {
+        let is_real = |&file: &FileId| !self.files[file].data.is_empty() && self.files[file].section_count > 0;
+        self.order.iter().copied().find(is_real).unwrap_or(FileId::new(0))
+    }
+}

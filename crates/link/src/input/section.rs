@@ -1,0 +1,179 @@
+//! An input section.
+
+use barelink_image::Encoding;
+
+use super::Relocations;
+use crate::bytes::Bytes;
+use crate::ids::{FileId, SectionId};
+
+/// `SHT_*`.
+pub mod kind {
+    pub const NULL: u32 = 0;
+    pub const PROGBITS: u32 = 1;
+    pub const SYMTAB: u32 = 2;
+    pub const STRTAB: u32 = 3;
+    pub const RELA: u32 = 4;
+    pub const HASH: u32 = 5;
+    pub const DYNAMIC: u32 = 6;
+    pub const NOTE: u32 = 7;
+    pub const NOBITS: u32 = 8;
+    pub const REL: u32 = 9;
+    pub const DYNSYM: u32 = 11;
+    pub const INIT_ARRAY: u32 = 14;
+    pub const FINI_ARRAY: u32 = 15;
+    pub const PREINIT_ARRAY: u32 = 16;
+    pub const GROUP: u32 = 17;
+    pub const SYMTAB_SHNDX: u32 = 18;
+    pub const CREL: u32 = 0x4000_0014;
+    pub const GNU_HASH: u32 = 0x6fff_fff6;
+    pub const ARM_EXIDX: u32 = 0x7000_0001;
+    /// The same number on ARM and RISC-V.
+    pub const ATTRIBUTES: u32 = 0x7000_0003;
+}
+
+/// `SHF_*`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Flags(pub u32);
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+    pub const WRITE: Self = Self(0x1);
+    pub const ALLOC: Self = Self(0x2);
+    pub const CODE: Self = Self(0x4);
+    pub const MERGE: Self = Self(0x10);
+    pub const STRINGS: Self = Self(0x20);
+    pub const INFO_LINK: Self = Self(0x40);
+    pub const LINK_ORDER: Self = Self(0x80);
+    pub const GROUP: Self = Self(0x200);
+    pub const THREAD_LOCAL: Self = Self(0x400);
+    pub const COMPRESSED: Self = Self(0x800);
+    pub const RETAIN: Self = Self(0x20_0000);
+    pub const PURE_CODE: Self = Self(0x2000_0000);
+    pub const EXCLUDE: Self = Self(0x8000_0000);
+
+    /// Whether any of `flags` is set.
+    #[inline]
+    pub fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+
+    pub fn only(self, flags: Self) -> Self {
+        Self(self.0 & flags.0)
+    }
+}
+
+impl std::ops::BitOr for Flags {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// What makes the linker treat a section specially.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    Debug,
+    EhFrame,
+    /// Never in the output: its content is for the linker, or it asks to be left out.
+    Consumed,
+    /// A member of a COMDAT group that an earlier file already supplied.
+    Duplicate,
+    /// A file's common symbols.
+    Common,
+    Made(Made),
+}
+
+/// A section whose content comes from the linker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Made {
+    /// Always empty. GNU ld has it too, and it counts for the alignment of the output section that takes it.
+    Placeholder,
+    Attributes,
+    BuildId,
+    EhFrameHeader,
+    Got,
+    GotHeader,
+    SecureGateways,
+    Interpreter,
+    Dynamic,
+    DynamicSymbols,
+    DynamicStrings,
+    DynamicRelocations,
+    Hash,
+    GnuHash,
+}
+
+#[derive(Clone)]
+pub struct InputSection {
+    pub name: Bytes,
+    /// Empty for `SHT_NOBITS`.
+    pub data: Bytes,
+    pub(super) relocation_bytes: Bytes,
+    pub size: u64,
+    pub kind: u32,
+    pub flags: Flags,
+    pub file: FileId,
+    /// The section that this one describes, under `SHF_LINK_ORDER`.
+    pub link: Option<SectionId>,
+    /// An index into the file's groups.
+    pub group: Option<u32>,
+    pub entry_size: u32,
+    pub alignment_log2: u8,
+    pub role: Role,
+    pub(super) encoding: Encoding,
+    pub(super) explicit_addends: bool,
+}
+
+impl InputSection {
+    /// An empty section with no relocations.
+    pub fn new(file: FileId, name: Bytes, kind: u32, flags: Flags, alignment: u64, role: Role) -> Self {
+        Self {
+            name,
+            data: &[],
+            relocation_bytes: &[],
+            size: 0,
+            kind,
+            flags,
+            file,
+            link: None,
+            group: None,
+            entry_size: 0,
+            alignment_log2: alignment.max(1).ilog2() as u8,
+            role,
+            encoding: Encoding::default(),
+            explicit_addends: false,
+        }
+    }
+
+    #[must_use]
+    pub fn with_data(self, data: Bytes) -> Self {
+        Self { data, size: data.len() as u64, ..self }
+    }
+
+    #[inline]
+    pub fn relocations(&self) -> Relocations {
+        Relocations { bytes: self.relocation_bytes, encoding: self.encoding, explicit_addends: self.explicit_addends }
+    }
+
+    #[inline]
+    pub fn alignment(&self) -> u64 {
+        1 << self.alignment_log2
+    }
+
+    #[inline]
+    pub fn is_allocated(&self) -> bool {
+        self.flags.has(Flags::ALLOC)
+    }
+
+    pub fn is_code(&self) -> bool {
+        self.flags.has(Flags::CODE)
+    }
+
+    /// Whether it can be in the output at all.
+    #[inline]
+    pub fn is_candidate(&self) -> bool {
+        !matches!(self.role, Role::Consumed | Role::Duplicate)
+    }
+}

@@ -1,0 +1,114 @@
+//! The linker: GNU ld's command line and GNU ld's image, for static ARM and RISC-V firmware.
+//!
+//! [`link`] reads as the list of phases. Invariants:
+//! - Each phase borrows the earlier results immutably and returns its own.
+//! - The same inputs give the same bytes at any thread count. Hash order never reaches an output.
+//! - A process links once. Inputs stay mapped until it ends, so names and contents are borrowed as `'static`.
+//! - The output appears whole or not at all, and a failed link removes an older one.
+
+#![allow(dead_code)]
+
+mod assign;
+mod bytes;
+mod deliver;
+mod dialect;
+mod gc;
+mod ids;
+mod input;
+mod layout;
+mod load;
+mod log;
+mod options;
+mod parallel;
+mod pieces;
+mod plan;
+mod query;
+mod report;
+mod script;
+mod shims;
+mod symbols;
+mod tables;
+mod target;
+mod view;
+mod write;
+
+use barelink_diag::catalog::general::USAGE;
+use barelink_diag::{Diagnostic, Severity};
+use barelink_image::OutputFile;
+
+pub use deliver::Linked;
+pub use dialect::{Dialect, Releases};
+pub use log::Log;
+pub use options::{Options, expand_response_files, reference as option_reference};
+pub use query::answer_queries;
+pub use shims::{Shims, create_shims, default_releases};
+
+use deliver::Record;
+use layout::Layout;
+use load::Loaded;
+use log::Stop;
+use pieces::{Frames, Shapes};
+use plan::Plan;
+use tables::Tables;
+use view::{Context, View};
+
+/// `None` if the link failed; the log then says why.
+pub fn link<'o>(options: &'o Options, log: &mut Log) -> Option<Linked<'o>> {
+    let linked = load::load(options, log).map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, log));
+    match linked {
+        Ok(linked) if !log.has_errors() => return Some(linked),
+        Err(Stop::Error(error)) => log.add(error),
+        _ => {}
+    }
+    deliver::remove_stale_output(options, None);
+    None
+}
+
+fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> Result<Linked<'o>, Stop> {
+    let path = deliver::output_path(options, Some(&loaded));
+    if deliver::is_an_input(options, Some(&loaded), path) {
+        return Err(
+            Diagnostic::error(&USAGE, format!("`{}` is both an input and the output", bytes::text(path))).into()
+        );
+    }
+    deliver::raw_format(options, &loaded)?;
+    report::explain_duplicates(&loaded, log);
+    let mut target = target::select(options, &mut loaded, log)?;
+    write::add_build_id(options, &mut loaded);
+    let mut frames = Frames::parse(&loaded);
+    if !options.is_relocatable() {
+        tables::add_sections(&mut loaded);
+        frames.add_header(options, &mut loaded);
+    }
+    log.stop_on_errors()?;
+
+    let assignments = assign::assign(options, &loaded);
+    let mut live = gc::collect(options, &loaded, &assignments, &frames)?;
+    let mut shapes = Shapes::new(loaded.inputs.sections.len());
+    let tables = Tables::scan(&loaded, &assignments, &*target, &mut live, &mut shapes);
+    let plan = Plan::build(options, &loaded, &assignments, &live, log)?;
+    if !options.is_relocatable() {
+        pieces::merge(&loaded.inputs, &plan, options.dialect(Some(loaded.format.machine)), &mut shapes);
+    }
+    frames.edit(&loaded, &plan, !options.is_relocatable(), &mut shapes);
+
+    let context = Context { options, loaded: &loaded, live: &live, plan: &plan, frames: &frames, tables: &tables };
+    let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;
+    let view = View { context, shapes: &shapes, layout: &layout };
+    report::write(&view, &*target, log)?;
+    layout::verify(&view, log);
+    log.stop_on_errors()?;
+
+    let elf = if options.is_relocatable() { OutputFile::create } else { OutputFile::create_executable }(
+        &bytes::to_path(path),
+    )?;
+    let faults = write::write(&view, &*target, layout::entry_point(&view, log), &elf)?;
+    report::explain_faults(&view, &*target, &faults, log);
+    if options.no_warnings {
+        log.diagnostics.retain(Diagnostic::is_error);
+    } else if options.fatal_warnings {
+        log.diagnostics.iter_mut().for_each(|warning| warning.severity = Severity::Error);
+    }
+    std::mem::forget(target);
+    Ok(Linked { options, elf, record: bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout }) })
+}

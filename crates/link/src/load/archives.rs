@@ -1,0 +1,164 @@
+//! Pulls archive members.
+//!
+//! GNU ld sweeps an archive's index from front to back, pulling each member that defines a symbol needed at that
+//! moment, until a sweep pulls nothing. The same order comes from a queue of index positions: take the next one
+//! after the current, and wrap around at the end. Each needed symbol is then looked up once per archive.
+
+use std::collections::BTreeMap;
+
+use barelink_diag::Result;
+
+use super::Loader;
+use super::requests::Request;
+use crate::bytes::{Bytes, Set};
+use crate::ids::SymbolId;
+use crate::input::{Archive, FileName, MemberOffset, Origin, Parsed, RawSite, SymbolKind, parse_object};
+use crate::parallel;
+use crate::symbols::Site;
+
+pub struct Library {
+    pub archive: Archive,
+    pub pulled: Set<MemberOffset>,
+    /// How many of the wanted symbols it has been asked for.
+    asked: usize,
+    is_whole: bool,
+}
+
+pub enum GroupEntry {
+    Library(usize),
+    Group(Vec<GroupEntry>),
+}
+
+impl Loader<'_> {
+    pub(super) fn library(&mut self, path: Bytes, data: Bytes) -> Result<usize> {
+        if let Some(&known) = self.library_by_path.get(path) {
+            return Ok(known);
+        }
+        let libraries = &mut self.loaded.libraries;
+        libraries.push(Library {
+            archive: Archive::open(path, data)?,
+            pulled: Set::default(),
+            asked: 0,
+            is_whole: false,
+        });
+        self.library_by_path.insert(path, libraries.len() - 1);
+        Ok(libraries.len() - 1)
+    }
+
+    pub(super) fn use_library(&mut self, request: Request, library: usize) -> Result<()> {
+        self.note_opened(request, self.loaded.libraries[library].archive.path);
+        if request.mode.whole_archive {
+            return self.take_whole(library);
+        }
+        if let Some(group) = self.open_groups.last_mut() {
+            group.push(GroupEntry::Library(library));
+        }
+        self.search_library(library)
+    }
+
+    pub(super) fn close_group(&mut self) -> Result<()> {
+        let entries = self.open_groups.pop().unwrap_or_default();
+        self.search_group(&entries)?;
+        if let Some(outer) = self.open_groups.last_mut() {
+            outer.push(GroupEntry::Group(entries));
+        }
+        Ok(())
+    }
+
+    fn search_group(&mut self, entries: &[GroupEntry]) -> Result<()> {
+        loop {
+            let files = self.loaded.inputs.files.len();
+            for entry in entries {
+                match entry {
+                    GroupEntry::Library(library) => self.search_library(*library)?,
+                    GroupEntry::Group(inner) => self.search_group(inner)?,
+                }
+            }
+            if self.loaded.inputs.files.len() == files {
+                return Ok(());
+            }
+        }
+    }
+
+    fn take_whole(&mut self, library: usize) -> Result<()> {
+        self.loaded.libraries[library].is_whole = true;
+        let members = self.loaded.libraries[library].archive.members()?;
+        for batch in members.chunks(super::BATCH) {
+            for parsed in
+                parallel::map(batch, members.len() >= 4 * super::PARALLEL_RUN, |&(name, data)| parse_object(name, data))
+            {
+                self.add_member(library, parsed?, Origin::WholeArchive)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a member that defines `id` might be pulled for it now.
+    fn is_wanted(&self, id: SymbolId) -> bool {
+        let symbol = &self.loaded.symbols[id];
+        match symbol.own.site {
+            Site::Undefined => symbol.slot.is_none_or(|slot| !self.early.defines(slot)),
+            site => site == Site::Common,
+        }
+    }
+
+    pub(super) fn search_library(&mut self, index: usize) -> Result<()> {
+        let (mut queue, mut next) = (BTreeMap::new(), 0);
+        while !self.loaded.libraries[index].is_whole {
+            let wanted = &self.loaded.symbols.wanted;
+            for &id in &wanted[std::mem::replace(&mut self.loaded.libraries[index].asked, wanted.len())..] {
+                if self.is_wanted(id) {
+                    let archive = &mut self.loaded.libraries[index].archive;
+                    archive.read_index()?;
+                    queue.extend(
+                        archive.definitions(self.loaded.symbols[id].hashed_name()).map(|position| (position, id)),
+                    );
+                }
+            }
+            let Some((&position, &id)) = queue.range(next..).next().or(queue.first_key_value()) else { break };
+            queue.remove(&position);
+            next = position;
+            let library = &self.loaded.libraries[index];
+            let offset = library.archive.member_at(position);
+            if !self.is_wanted(id) || library.pulled.contains(&offset) {
+                continue;
+            }
+            let (name, data) = library.archive.member(offset)?;
+            let (parsed, symbol) = (parse_object(name, data)?, &self.loaded.symbols[id]);
+            if symbol.own.site != Site::Common || initialises(&parsed, symbol.name) {
+                let origin = Origin::Pulled { symbol: id, by: symbol.file };
+                self.loaded.libraries[index].pulled.insert(offset);
+                self.add_member(index, parsed, origin)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_member(&mut self, library: usize, parsed: Parsed, origin: Origin) -> Result<()> {
+        let FileName { path, member } = parsed.object.name;
+        let member = member.unwrap_or_default();
+        let is_thin = self.loaded.libraries[library].archive.is_thin();
+        if is_thin {
+            self.loaded.opened.push(member);
+        }
+        if self.options.reports.trace > 1 {
+            self.log.stdout.extend(if is_thin {
+                [member, b"\n"].concat()
+            } else {
+                [b"(", path, b")", member, b"\n"].concat()
+            });
+        }
+        self.add_object(parsed, origin)
+    }
+}
+
+/// A common symbol pulls only a member that defines it as real data.
+fn initialises(member: &Parsed, name: &[u8]) -> bool {
+    let object = &member.object;
+    let position = member.global_names.iter().position(|own| own.bytes == name);
+    position.and_then(|position| object.symbol(object.first_global + position as u32)).is_some_and(|symbol| {
+        !matches!(symbol.site, RawSite::Undefined | RawSite::Common)
+            && !symbol.is_weak()
+            && symbol.kind != SymbolKind::FUNCTION
+    })
+}

@@ -1,0 +1,169 @@
+//! How sections change shape on the way to the output.
+//!
+//! Merging, relaxation and the editing of unwind data all describe their work the same way: the input section is a
+//! list of pieces, each kept, removed or shared with a copy elsewhere. Symbols, relocations and debug data then go
+//! through the one offset map in [`Shapes::locate`].
+
+mod frames;
+mod merge;
+
+pub use frames::Frames;
+pub use merge::merge;
+
+use crate::ids::{Id, IdVec, SectionId};
+use crate::input::{InputSection, Made, Role};
+
+/// The input bytes from `input` up to the next piece.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub input: u32,
+    /// An offset in this section, or in the section that holds the shared copy.
+    pub output: u32,
+    /// `KEPT`, `REMOVED` or the index of that section: debug data has millions of pieces, so they are packed.
+    fate: u32,
+}
+
+const KEPT: u32 = u32::MAX;
+const REMOVED: u32 = u32::MAX - 1;
+
+impl Piece {
+    pub fn kept(input: u32, output: u32) -> Self {
+        Self { input, output, fate: KEPT }
+    }
+
+    pub fn removed(input: u32, output: u32) -> Self {
+        Self { input, output, fate: REMOVED }
+    }
+
+    pub fn shared(input: u32, home: SectionId, output: u32) -> Self {
+        Self { input, output, fate: home.index() as u32 }
+    }
+
+    #[inline]
+    pub fn is_kept(&self) -> bool {
+        self.fate == KEPT
+    }
+}
+
+/// Bytes that the linker appends to a section, such as veneers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trailer {
+    pub alignment: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Edit {
+    pub size: u64,
+    /// In input order, the first at offset zero. Without any, offsets do not change.
+    pub pieces: Vec<Piece>,
+    /// New bytes, in place of the kept pieces.
+    pub contents: Option<Vec<u8>>,
+    pub trailer: Option<Trailer>,
+    /// Nothing is left of the section, not even its alignment.
+    pub is_absent: bool,
+}
+
+impl Edit {
+    pub fn resized(size: u64) -> Self {
+        Self { size, ..Self::default() }
+    }
+
+    /// A section of `size` bytes without the `(offset, length)` ranges, which come in order.
+    pub fn without(size: u64, ranges: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        let ranges = ranges.into_iter();
+        let (mut pieces, mut removed) = (Vec::with_capacity(2 * ranges.size_hint().1.unwrap_or(0) + 1), 0);
+        pieces.push(Piece::kept(0, 0));
+        for (offset, length) in ranges.filter(|range| range.1 > 0) {
+            pieces.pop_if(|empty| empty.input == offset);
+            pieces.push(Piece::removed(offset, offset - removed));
+            removed += length;
+            pieces.push(Piece::kept(offset + length, offset + length - removed));
+        }
+        Self { size: size - u64::from(removed), pieces, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn piece_at(&self, offset: u64) -> Option<&Piece> {
+        self.pieces.get(self.pieces.partition_point(|piece| u64::from(piece.input) <= offset).checked_sub(1)?)
+    }
+
+    /// Writes the section's bytes to `out`, which is zeroed and of the new size.
+    pub fn copy(&self, input: &[u8], out: &mut [u8]) {
+        if let Some(whole) = self.contents.as_deref().or(self.pieces.is_empty().then_some(input)) {
+            let length = whole.len().min(out.len());
+            return out[..length].copy_from_slice(&whole[..length]);
+        }
+        for (index, piece) in self.pieces.iter().enumerate().filter(|entry| entry.1.is_kept()) {
+            let end = self.pieces.get(index + 1).map_or(input.len(), |next| next.input as usize);
+            if let Some(bytes) = input.get(piece.input as usize..end) {
+                out[piece.output as usize..][..bytes.len()].copy_from_slice(bytes);
+            }
+        }
+    }
+}
+
+pub struct Shapes(IdVec<SectionId, Option<Box<Edit>>>);
+
+impl Shapes {
+    pub fn new(sections: usize) -> Self {
+        Self(IdVec::filled(None, sections))
+    }
+
+    #[inline]
+    pub fn edit(&self, id: SectionId) -> Option<&Edit> {
+        self.0[id].as_deref()
+    }
+
+    pub fn set(&mut self, id: SectionId, edit: Edit) {
+        self.0[id] = Some(Box::new(edit));
+    }
+
+    #[inline]
+    pub fn size(&self, id: SectionId, section: &InputSection) -> u64 {
+        self.edit(id).map_or(section.size, |edit| edit.size)
+    }
+
+    #[inline]
+    pub fn is_absent(&self, id: SectionId, section: &InputSection) -> bool {
+        self.edit(id).map_or(section.role == Role::Made(Made::Placeholder), |edit| edit.is_absent)
+    }
+
+    /// Where an input offset went. One in a removed piece goes to whatever follows that piece.
+    #[inline]
+    pub fn locate(&self, id: SectionId, offset: u64) -> (SectionId, u64) {
+        let Some(piece) = self.edit(id).and_then(|edit| edit.piece_at(offset)) else { return (id, offset) };
+        let within = u64::from(piece.output).wrapping_add(offset - u64::from(piece.input));
+        match piece.fate {
+            KEPT => (id, within),
+            REMOVED => (id, piece.output.into()),
+            home => (SectionId::new(home as usize), within),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn the_offset_map_agrees_with_the_copied_bytes(gone in prop::collection::vec(any::<bool>(), 1..40)) {
+            let (id, input) = (SectionId::new(0), (0..gone.len() as u8).collect::<Vec<_>>());
+            let edit = Edit::without(gone.len() as u64, (0..).zip(&gone).map(|(offset, &gone)| (offset, u32::from(gone))));
+            let mut out = vec![0; edit.size as usize];
+            edit.copy(&input, &mut out);
+            prop_assert_eq!(out, input.iter().copied().filter(|&byte| !gone[usize::from(byte)]).collect::<Vec<_>>());
+            let mut shapes = Shapes::new(1);
+            shapes.set(id, edit);
+            for offset in 0..=gone.len() {
+                prop_assert_eq!(shapes.locate(id, offset as u64).1, gone[..offset].iter().filter(|gone| !**gone).count() as u64);
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The plan: which output sections there are, in what order, and which inputs each takes. It has no addresses.
+
+mod orphans;
+mod output;
+mod sequence;
+mod sort;
+mod traits;
+
+use barelink_diag::Result;
+use barelink_script::ast::{Expr, Word};
+use barelink_script::eval::Problem;
+
+pub use output::{Output, Part};
+pub use traits::Traits;
+
+use crate::assign::Assignments;
+use crate::gc::Liveness;
+use crate::ids::{Id, IdVec, OutputId, RuleId, SectionId};
+use crate::load::Loaded;
+use crate::log::Log;
+use crate::options::{Options, Paging};
+use crate::script::{Item, Script, Statement};
+
+pub struct Plan {
+    /// The script's statements with `INSERT` carried out, and with the orphans' sections among them.
+    pub statements: Vec<Statement>,
+    /// The script's sections under their own ids, then the orphans'.
+    pub outputs: IdVec<OutputId, Output>,
+    /// The inputs of every [`Part::Inputs`].
+    pub inputs: Vec<SectionId>,
+    /// `None` for a section that is dead or discarded.
+    pub output_of: IdVec<SectionId, Option<OutputId>>,
+}
+
+impl Plan {
+    pub fn build(
+        options: &Options,
+        loaded: &Loaded,
+        assignments: &Assignments,
+        live: &Liveness,
+        log: &mut Log,
+    ) -> Result<Self> {
+        let script = &loaded.script;
+        let output_of = IdVec::filled(None, loaded.inputs.sections.len());
+        let mut plan = Self { statements: Vec::new(), outputs: IdVec::default(), inputs: Vec::new(), output_of };
+        let (mut by_rule, unplaced) = group_by_rule(loaded, assignments, live);
+        plan.inputs.reserve(by_rule.iter().map(Vec::len).sum::<usize>() + unplaced.len());
+        for (id, statement) in script.sections.entries() {
+            let mut output =
+                Output { overlay: statement.overlay, ..Output::new(statement.syntax.name, statement.syntax) };
+            let region = |name: Option<Word<'static>>| {
+                name.map(|name| {
+                    script.region(name.text).ok_or_else(|| Problem::UnknownRegion(name).diagnostic(&script.sources))
+                })
+                .transpose()
+            };
+            if !statement.discards() && !assignments.disabled[id] {
+                (output.region, output.load_region) =
+                    (region(statement.syntax.trailer.region)?, region(statement.syntax.trailer.load_region)?);
+                for &item in &statement.items {
+                    let part = match item {
+                        Item::Rule(rule) => {
+                            let mut taken = std::mem::take(&mut by_rule[rule]);
+                            sort::sort(options, loaded, assignments, rule, &mut taken);
+                            for &input in &taken {
+                                output.absorb(input, &loaded.inputs.sections[input]);
+                                plan.output_of[input] = Some(id);
+                            }
+                            output.is_pinned |=
+                                options.gc_sections && taken.iter().any(|&input| assignments.sections[input].keep);
+                            plan.add_inputs(Some(rule), &taken)
+                        }
+                        Item::Data { .. } | Item::Text(_) => {
+                            output.add_traits(Traits::ALLOCATED | Traits::LOADED | Traits::CONTENTS);
+                            Part::Statement(item)
+                        }
+                        _ => Part::Statement(item),
+                    };
+                    output.parts.push(part);
+                }
+            }
+            if output.region.is_none() && !output.has_address() {
+                output.region = output.load_region;
+            }
+            plan.outputs.push(output);
+        }
+        let mut sequence = sequence::Sequence::of(script, assignments, &plan.outputs)?;
+        orphans::place(options, loaded, &unplaced, &mut plan, &mut sequence, log);
+        plan.statements = sequence.into_statements();
+        plan.apply_options(options, script);
+        plan.inherit_load_regions();
+        plan.align_thread_data();
+        Ok(plan)
+    }
+
+    /// The output sections, in order.
+    pub fn ordered(&self) -> impl DoubleEndedIterator<Item = OutputId> {
+        self.statements
+            .iter()
+            .filter_map(|statement| if let Statement::Section(id) = statement { Some(*id) } else { None })
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<OutputId> {
+        self.ordered().find(|&id| self.outputs[id].name == name)
+    }
+
+    #[inline]
+    pub fn is_placed(&self, id: SectionId) -> bool {
+        self.output_of[id].is_some()
+    }
+
+    fn add_inputs(&mut self, rule: Option<RuleId>, inputs: &[SectionId]) -> Part {
+        self.inputs.extend(inputs);
+        Part::Inputs(rule, self.inputs.len() - inputs.len()..self.inputs.len())
+    }
+
+    fn apply_options(&mut self, options: &Options, script: &Script) {
+        // A script that asks for `SEGMENT_START("text", …)` takes over what -Ttext means.
+        let mut asked = Vec::new();
+        let assigned = script.assignments.iter().map(|assignment| &assignment.syntax.value);
+        for expr in assigned.chain(script.other_expressions()).take_while(|_| !options.segment_starts.is_empty()) {
+            expr.walk(&mut |part| {
+                asked.extend(if let Expr::SegmentStart(name, _) = part { Some(name.text) } else { None })
+            });
+        }
+        for &(name, address) in &options.section_starts {
+            let is_taken_over =
+                options.segment_starts.iter().any(|start| name.get(1..) == Some(start.0) && asked.contains(&start.0));
+            if let Some(id) = self.find(name).filter(|_| !is_taken_over) {
+                self.outputs[id].fixed_address = Some(address);
+            }
+        }
+        if let Some(id) = self.find(b".text").filter(|_| !options.is_relocatable()) {
+            let traits = self.outputs[id].traits - Traits::READ_ONLY;
+            self.outputs[id].traits = traits | Traits::READ_ONLY.when(options.paging != Paging::Writable);
+        }
+    }
+
+    /// A section that follows one in the same region, and says nothing of its own address, is stored like that one.
+    fn inherit_load_regions(&mut self) {
+        let order: Vec<_> = self.ordered().collect();
+        for pair in order.windows(2) {
+            let (region, load_region) = (self.outputs[pair[0]].region, self.outputs[pair[0]].load_region);
+            let output = &mut self.outputs[pair[1]];
+            if output.load_region.is_none()
+                && output.syntax.load_address.is_none()
+                && !output.has_address()
+                && output.region == region
+            {
+                output.load_region = load_region;
+            }
+        }
+    }
+
+    /// The thread-local block starts at the strictest alignment of its sections.
+    fn align_thread_data(&mut self) {
+        let is_local = |id: &OutputId| self.outputs[*id].traits.has(Traits::THREAD_LOCAL);
+        let used = self.ordered().filter(|&id| self.outputs[id].is_used());
+        let block: Vec<_> = used.skip_while(|id| !is_local(id)).take_while(is_local).collect();
+        if let Some(alignment) = block.iter().map(|&id| self.outputs[id].alignment).max() {
+            self.outputs[block[0]].alignment = alignment;
+        }
+    }
+}
+
+/// The live sections of each rule, and those of none, in input order.
+fn group_by_rule(
+    loaded: &Loaded,
+    assignments: &Assignments,
+    live: &Liveness,
+) -> (IdVec<RuleId, Vec<SectionId>>, Vec<SectionId>) {
+    let Loaded { inputs, script, .. } = loaded;
+    let (mut by_rule, mut orphans) = (vec![Vec::new(); script.rules.len()], Vec::new());
+    for id in inputs.ordered_sections().filter(|&id| live.is_live(id)) {
+        if inputs.sections[id]
+            .link
+            .is_some_and(|described| assignments.discards(loaded, described) || !live.is_live(described))
+        {
+            continue;
+        }
+        assignments.sections[id].rule.map_or(&mut orphans, |rule| &mut by_rule[rule.index()]).push(id);
+    }
+    (by_rule.into(), orphans)
+}

@@ -1,0 +1,134 @@
+//! An output section before it has an address: its parts, and the properties that it takes from its inputs.
+
+use std::ops::Range;
+
+use barelink_script::ast::{self, Expr, SectionKind, Word};
+
+use super::Traits;
+use crate::bytes::Bytes;
+use crate::ids::{RegionId, RuleId, SectionId};
+use crate::input::{Flags, InputSection, kind};
+use crate::script::{Item, OverlayPart};
+
+#[derive(Clone)]
+pub enum Part {
+    /// Any statement but a rule.
+    Statement(Item),
+    /// A range of the plan's inputs; orphans have no rule.
+    Inputs(Option<RuleId>, Range<usize>),
+}
+
+pub struct Output {
+    pub name: Bytes,
+    /// An orphan's has nothing set.
+    pub syntax: &'static ast::OutputSection<'static>,
+    pub is_orphan: bool,
+    pub parts: Vec<Part>,
+    pub overlay: Option<OverlayPart>,
+    /// An address from an option, or zero for an orphan that needs none.
+    pub fixed_address: Option<u64>,
+    pub region: Option<RegionId>,
+    pub load_region: Option<RegionId>,
+    pub segments: &'static [Word<'static>],
+    pub traits: Traits,
+    pub first_input: Option<SectionId>,
+    pub alignment: u64,
+    /// The `SHT_*` of its inputs, or `NULL`.
+    pub input_kind: u32,
+    /// The `SHF_*` that [`Self::traits`] does not cover.
+    pub extra_flags: Flags,
+    pub entry_size: u32,
+    /// A `KEEP` took one of its inputs, so it stays even when empty.
+    pub is_pinned: bool,
+}
+
+impl Output {
+    pub(super) fn new(name: Bytes, syntax: &'static ast::OutputSection<'static>) -> Self {
+        Self {
+            name,
+            syntax,
+            is_orphan: false,
+            parts: Vec::new(),
+            overlay: None,
+            fixed_address: None,
+            region: None,
+            load_region: None,
+            segments: &syntax.trailer.segments,
+            traits: Traits::NONE,
+            first_input: None,
+            alignment: 1,
+            input_kind: kind::NULL,
+            extra_flags: Flags::NONE,
+            entry_size: 0,
+            is_pinned: false,
+        }
+    }
+
+    pub fn has_address(&self) -> bool {
+        self.fixed_address.is_some() || self.syntax.address.is_some()
+    }
+
+    /// Whether it has inputs or statements that would make it exist.
+    pub(super) fn is_used(&self) -> bool {
+        self.first_input.is_some()
+            || self.parts.iter().any(|part| matches!(part, Part::Statement(item) if !matches!(item, Item::Fill(_))))
+    }
+
+    #[inline]
+    pub(super) fn add_traits(&mut self, traits: Traits) {
+        let denied = match self.syntax.kind {
+            SectionKind::Normal => Traits::NONE,
+            SectionKind::NoLoad => Traits::LOADED | Traits::CONTENTS,
+            SectionKind::NotAllocated => Traits::ALLOCATED,
+        };
+        self.traits = self.traits | (traits - denied) | Traits::READ_ONLY.when(self.syntax.read_only);
+    }
+
+    #[inline]
+    pub(super) fn absorb(&mut self, id: SectionId, section: &InputSection) {
+        const MERGING: Flags = Flags(Flags::MERGE.0 | Flags::STRINGS.0);
+        const SHARED: Flags = Flags(Flags::PURE_CODE.0 | Flags::LINK_ORDER.0 | Flags::GROUP.0 | Flags::EXCLUDE.0);
+        let traits = Traits::of(section);
+        if self.first_input.is_none() {
+            self.first_input = Some(id);
+            (self.extra_flags, self.entry_size) = (section.flags.only(MERGING | SHARED), section.entry_size);
+            self.add_traits(traits);
+        } else {
+            self.traits = self.traits - (Traits::READ_ONLY - traits);
+            self.add_traits(traits - Traits::READ_ONLY);
+            let merges_alike =
+                self.extra_flags.only(MERGING) == section.flags.only(MERGING) && self.entry_size == section.entry_size;
+            self.extra_flags =
+                self.extra_flags.only(if merges_alike { MERGING } else { Flags::NONE } | section.flags.only(SHARED));
+            self.entry_size *= u32::from(self.entry_size == section.entry_size);
+        }
+        self.extra_flags = self.extra_flags | section.flags.only(Flags::RETAIN);
+        if self.input_kind == kind::NULL {
+            self.input_kind = section.kind;
+        } else if self.input_kind != section.kind
+            && section.kind != kind::NOBITS
+            && (self.input_kind == kind::NOBITS || section.size > 0)
+        {
+            self.input_kind = kind::PROGBITS;
+        }
+        self.alignment = self.alignment.max(section.alignment());
+    }
+
+    /// Its `SHT_*`, given its final traits.
+    pub fn kind(&self, traits: Traits) -> u32 {
+        let by_name = [
+            (".init_array", kind::INIT_ARRAY),
+            (".fini_array", kind::FINI_ARRAY),
+            (".preinit_array", kind::PREINIT_ARRAY),
+        ];
+        let by_name = by_name.iter().find(|entry| entry.0.as_bytes() == self.name).map(|entry| entry.1);
+        match (&self.syntax.elf_type, self.input_kind) {
+            (Some(Expr::Number(kind)), _) => *kind as u32,
+            _ if !traits.has(Traits::CONTENTS) && (traits.has(Traits::ALLOCATED) || self.first_input.is_some()) => {
+                kind::NOBITS
+            }
+            (_, kind::NULL | kind::NOBITS | kind::PROGBITS) => by_name.unwrap_or(kind::PROGBITS),
+            (_, kind) => kind,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The global symbol table, and what a relocation's symbol stands for.
+
+use hashbrown::HashTable;
+
+use crate::bytes::{Bytes, Hashed, hash, widen};
+use crate::ids::{FileId, IdVec, SectionId, SlotId, SymbolId};
+use crate::input::{Object, RawSite, RawSymbol, SymbolKind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Site {
+    #[default]
+    Undefined,
+    Absolute,
+    /// Its value is its alignment.
+    Common,
+    Section(SectionId),
+    /// The layout computes it.
+    Slot(SlotId),
+}
+
+/// Where a symbol points, in terms of the inputs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Definition {
+    pub site: Site,
+    pub value: u64,
+    pub kind: SymbolKind,
+    pub thumb: bool,
+}
+
+impl Definition {
+    #[inline(always)]
+    pub fn of(file: &Object, symbol: &RawSymbol) -> Self {
+        let site = match symbol.site {
+            RawSite::Section(index) => file.section(index).map_or(Site::Absolute, Site::Section),
+            RawSite::Undefined => Site::Undefined,
+            RawSite::Absolute => Site::Absolute,
+            RawSite::Common => Site::Common,
+        };
+        Self { site, value: symbol.value, kind: symbol.kind, thumb: symbol.thumb }
+    }
+
+    #[inline]
+    pub fn section(&self) -> Option<SectionId> {
+        if let Site::Section(id) = self.site { Some(id) } else { None }
+    }
+}
+
+#[derive(Default)]
+pub struct Symbol {
+    pub name: Bytes,
+    /// What the objects say. A script assignment overrides it: see [`Symbols::definition`].
+    pub own: Definition,
+    pub size: u64,
+    /// The file that defines it, or else the first that needs it.
+    pub file: Option<FileId>,
+    pub slot: Option<SlotId>,
+    pub hash: u32,
+    /// `st_other`, with the strictest visibility of all its mentions.
+    pub other: u8,
+    pub is_weak_definition: bool,
+    /// Something refers to it, if only weakly.
+    pub is_referenced: bool,
+    /// Something refers to it, and not weakly.
+    pub is_needed: bool,
+}
+
+impl Symbol {
+    pub fn is_defined(&self) -> bool {
+        self.own.site != Site::Undefined || self.slot.is_some()
+    }
+
+    pub fn hashed_name(&self) -> Hashed {
+        Hashed { bytes: self.name, hash: self.hash }
+    }
+}
+
+/// A symbol whose value comes from the layout.
+pub struct Slot {
+    pub symbol: SymbolId,
+    pub source: SlotSource,
+    pub hidden: bool,
+    /// The input section that it points into, which a reference to it keeps alive.
+    pub alias: Option<SectionId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SlotSource {
+    Assignment,
+    /// `__start_NAME`.
+    Start(Bytes),
+    /// `__stop_NAME`.
+    Stop(Bytes),
+    /// `.sizeof.NAME`.
+    Size(Bytes),
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    pub all: IdVec<SymbolId, Symbol>,
+    pub slots: IdVec<SlotId, Slot>,
+    by_name: HashTable<(u32, SymbolId)>,
+    /// What archives are asked for: each symbol from the moment it is needed, or common.
+    pub wanted: Vec<SymbolId>,
+}
+
+impl Symbols {
+    pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
+        let hash = hash(name);
+        self.by_name.find(widen(hash), |&(own, id)| own == hash && self.all[id].name == name).map(|entry| entry.1)
+    }
+
+    pub fn find_defined(&self, name: &[u8]) -> Option<SymbolId> {
+        self.find(name).filter(|&id| self.all[id].is_defined())
+    }
+
+    #[inline]
+    pub fn intern(&mut self, Hashed { bytes: name, hash }: Hashed) -> SymbolId {
+        let all = &mut self.all;
+        let entry =
+            self.by_name.entry(widen(hash), |&(own, id)| own == hash && all[id].name == name, |entry| widen(entry.0));
+        entry.or_insert_with(|| (hash, all.add(Symbol { name, hash, ..Symbol::default() }))).get().1
+    }
+
+    /// Records a reference by a file, or by the script or an option.
+    #[inline]
+    pub fn refer(&mut self, id: SymbolId, by: Option<FileId>, weakly: bool) {
+        let symbol = &mut self.all[id];
+        symbol.is_referenced = true;
+        if !weakly && !symbol.is_needed {
+            symbol.is_needed = true;
+            if symbol.own.site == Site::Undefined {
+                symbol.file = by;
+                self.wanted.push(id);
+            }
+        }
+    }
+
+    pub fn slot_for(&mut self, symbol: SymbolId, source: SlotSource) -> SlotId {
+        let slots = &mut self.slots;
+        *self.all[symbol].slot.get_or_insert_with(|| slots.add(Slot { symbol, source, hidden: false, alias: None }))
+    }
+
+    /// Defines a symbol of the linker's own, unless an input already has.
+    pub fn supply(&mut self, name: Bytes, definition: Definition) -> SymbolId {
+        let id = self.intern(Hashed::new(name));
+        if !self.all[id].is_defined() {
+            (self.all[id].own, self.all[id].file) = (definition, None);
+        }
+        id
+    }
+
+    #[inline]
+    pub fn definition(&self, id: SymbolId) -> Definition {
+        let symbol = &self.all[id];
+        symbol.slot.map_or(symbol.own, |slot| Definition { site: Site::Slot(slot), ..Definition::default() })
+    }
+
+    /// What symbol `index` of `file` stands for; `None` if the file has no such symbol.
+    #[inline(always)]
+    pub fn referent(&self, file: &Object, index: u32) -> Option<Definition> {
+        if index >= file.first_global {
+            return Some(self.definition(file.global(index)?));
+        }
+        if index == 0 {
+            return Some(Definition { site: Site::Absolute, ..Definition::default() });
+        }
+        Some(Definition::of(file, &file.symbol(index)?))
+    }
+}
+
+impl std::ops::Index<SymbolId> for Symbols {
+    type Output = Symbol;
+
+    #[inline]
+    fn index(&self, id: SymbolId) -> &Symbol {
+        &self.all[id]
+    }
+}

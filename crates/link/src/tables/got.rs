@@ -1,0 +1,107 @@
+//! The global offset table. Code built with `-fpic` reads addresses from it; in a static image they are constants.
+
+use super::Entry;
+use crate::ids::{FileId, SectionId, SymbolId};
+use crate::input::{Machine, Made};
+use crate::load::Loaded;
+use crate::symbols::Definition;
+use crate::target::Target;
+use crate::view::View;
+
+/// Local symbols come first, as in GNU ld. Its order for the global ones is that of a hash table.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    Local(FileId, u32),
+    Module,
+    Global(SymbolId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(Owner, Entry);
+
+impl Key {
+    pub fn new(loaded: &Loaded, user: SectionId, symbol: u32, entry: Entry) -> Self {
+        let file = loaded.inputs.sections[user].file;
+        let owner = loaded.inputs.files[file].global(symbol).map_or(Owner::Local(file, symbol), Owner::Global);
+        Self(if entry == Entry::Module { Owner::Module } else { owner }, entry)
+    }
+
+    fn definition(self, view: &View) -> Option<Definition> {
+        match self.0 {
+            Owner::Local(file, index) => view.referent(&view.loaded.inputs.files[file], index),
+            Owner::Global(id) => Some(view.definition(id)),
+            Owner::Module => None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Got {
+    /// Sorted, with each entry's offset.
+    entries: Vec<(Key, u64)>,
+    size: u64,
+}
+
+impl Got {
+    pub fn new(loaded: &Loaded, mut keys: Vec<Key>) -> Self {
+        keys.sort_unstable();
+        keys.dedup();
+        let word = loaded.format.encoding().word_size() as u64;
+        // On RISC-V the first word is the address of `.dynamic`.
+        let mut size = if loaded.format.machine == Machine::Arm { 0 } else { word };
+        let mut allot = |key: Key| {
+            let offset = size;
+            size += if matches!(key.1, Entry::Module | Entry::ModuleAndOffset) { 2 * word } else { word };
+            (key, offset)
+        };
+        Self { entries: keys.into_iter().map(&mut allot).collect(), size }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn offset(&self, key: Key) -> u64 {
+        self.entries.binary_search_by_key(&key, |entry| entry.0).map_or(0, |position| self.entries[position].1)
+    }
+
+    pub fn write(&self, view: &View, target: &dyn Target, out: &mut [u8]) {
+        const THIS_MODULE: u64 = 1;
+        if view.loaded.format.machine != Machine::Arm {
+            store(view, out, 0, &[dynamic_address(view)]);
+        }
+        for &(key, offset) in &self.entries {
+            // The relocation that asked for the entry reports a missing symbol.
+            let found = key.definition(view).and_then(|symbol| Some((view.address(&symbol, 0).ok()?, symbol.thumb)));
+            let (from_thread, in_module) = found.map_or((0, 0), |found| target.thread_offsets(view, found.0));
+            match key.1 {
+                Entry::Address => {
+                    store(view, out, offset, &[found.map_or(0, |(address, thumb)| address | u64::from(thumb))])
+                }
+                Entry::ThreadOffset => store(view, out, offset, &[from_thread]),
+                Entry::ModuleAndOffset | Entry::Module => store(view, out, offset, &[THIS_MODULE, in_module]),
+            }
+        }
+    }
+}
+
+fn store(view: &View, out: &mut [u8], offset: u64, words: &[u64]) {
+    let encoding = view.loaded.format.encoding();
+    out[offset as usize..]
+        .chunks_exact_mut(encoding.word_size())
+        .zip(words)
+        .for_each(|(field, &word)| encoding.store(field, word));
+}
+
+fn dynamic_address(view: &View) -> u64 {
+    view.loaded.inputs.made(Made::Dynamic).map_or(0, |id| view.layout.addresses[id])
+}
+
+/// The size of `.got.plt`, the words that each ABI reserves for a dynamic loader.
+pub fn header_size(loaded: &Loaded) -> u64 {
+    loaded.format.encoding().word_size() as u64 * if loaded.format.machine == Machine::Arm { 3 } else { 2 }
+}
+
+pub fn write_header(view: &View, out: &mut [u8]) {
+    store(view, out, 0, &[if view.loaded.format.machine == Machine::Arm { dynamic_address(view) } else { u64::MAX }]);
+}

@@ -1,0 +1,74 @@
+//! Edits `.ARM.exidx`, the table in which each entry covers the code from its address up to the next entry's.
+//!
+//! An entry that says the same as the one before is dropped. Code without entries must not inherit its neighbour's,
+//! so a "cannot unwind" entry is added before it, and after the last code.
+
+use super::field::{Field, Unit};
+use crate::bytes::Map;
+use crate::ids::SectionId;
+use crate::input::{kind, word_at};
+use crate::pieces::{Edit, Trailer};
+use crate::plan::Traits;
+use crate::view::View;
+
+const CANNOT_UNWIND: u32 = 1;
+const ENTRY_SIZE: usize = 8;
+
+#[derive(Default)]
+pub struct Index {
+    /// The tables that end with an added entry.
+    stopped: Map<SectionId, SectionId>,
+}
+
+impl Index {
+    pub fn build(view: &View) -> (Self, Vec<(SectionId, Edit)>) {
+        let (sections, big_endian) = (&view.loaded.inputs.sections, view.loaded.format.big_endian);
+        let outputs = || view.plan.ordered().filter(|&output| view.plan.outputs[output].traits.has(Traits::ALLOCATED));
+        let tables =
+            outputs().flat_map(|output| view.inputs_of(output)).filter(|&id| sections[id].kind == kind::ARM_EXIDX);
+        let table_of: Map<_, _> = tables.filter_map(|id| Some((sections[id].link?, id))).collect();
+        let (mut index, mut edits) = (Self::default(), Vec::<(SectionId, Edit)>::new());
+        if table_of.is_empty() {
+            return (index, edits);
+        }
+        let is_code = |id: &SectionId| sections[*id].is_code() && sections[*id].kind == kind::PROGBITS;
+        let mut code: Vec<_> = outputs().flat_map(|output| view.inputs_of(output)).filter(is_code).collect();
+        code.sort_by_key(|&id| view.layout.addresses[id]);
+
+        // What the latest entry says, if it says it in its own word and not in a table elsewhere.
+        let mut latest = None;
+        for id in code.into_iter().map(Some).chain([None]) {
+            if let Some(&table) = id.and_then(|id| table_of.get(&id)) {
+                let entries = (0..).step_by(ENTRY_SIZE).zip(sections[table].data.chunks_exact(ENTRY_SIZE));
+                let repeats = entries.filter_map(|(offset, entry)| {
+                    let action =
+                        Some(word_at(entry, 4, big_endian)).filter(|&word| word == CANNOT_UNWIND || word >> 31 == 1);
+                    let may_merge =
+                        action == Some(CANNOT_UNWIND) || (action.is_some() && !view.options.arm.no_merge_exidx);
+                    (std::mem::replace(&mut latest, action) == action && may_merge)
+                        .then_some((offset, ENTRY_SIZE as u32))
+                });
+                edits.push((table, Edit::without(sections[table].size, repeats)));
+            } else if let Some((table, edit)) = edits.last_mut()
+                && latest != Some(CANNOT_UNWIND)
+                && id.is_none_or(|id| sections[id].size > 0)
+            {
+                edit.trailer = Some(Trailer { alignment: 4, size: ENTRY_SIZE as u64 });
+                index.stopped.extend(sections[*table].link.map(|code| (*table, code)));
+                latest = Some(CANNOT_UNWIND);
+            }
+        }
+        edits.retain(|(table, edit)| edit.trailer.is_some() || edit.size != sections[*table].size);
+        (index, edits)
+    }
+
+    /// Writes the entry that follows the table `id`, if one does.
+    pub fn write_stop(&self, view: &View, id: SectionId, out: &mut [u8]) -> bool {
+        let Some(&code) = self.stopped.get(&id) else { return false };
+        let end = view.layout.addresses[code].wrapping_add(view.size(code));
+        let big_endian = view.loaded.format.big_endian;
+        Field::Prel31.store(out, big_endian, end.wrapping_sub(view.layout.trailers[&id]) as u32 & !(1 << 31));
+        Unit::Word.store(&mut out[4..], big_endian, CANNOT_UNWIND);
+        true
+    }
+}

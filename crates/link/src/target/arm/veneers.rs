@@ -1,0 +1,318 @@
+//! Veneers: short sequences through which a branch reaches a target that is too far away, or in the other state.
+//!
+//! Code is divided into groups of about 4 MB, each with one pool of veneers behind one of its sections. A veneer is
+//! never taken back, so the layout settles. They are in order of first need; GNU ld's order is that of a hash table.
+
+use super::stubs::Stub;
+use super::{Arm, types};
+use crate::bytes::{Map, join};
+use crate::ids::{FileId, IdVec, SectionId, SymbolId};
+use crate::input::{Flags, InputSection, SymbolKind};
+use crate::parallel;
+use crate::pieces::{Edit, Trailer};
+use crate::plan::Traits;
+use crate::symbols::{Definition, Site};
+use crate::target::{Label, Target, fits_signed};
+use crate::view::View;
+
+/// A little under the reach of the oldest Thumb `bl`, which leaves room for the pool itself.
+const GROUP_SIZE: u64 = 4_170_000;
+const POOL_ALIGNMENT: u64 = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Branch {
+    ArmCall,
+    ArmJump,
+    ThumbCall,
+    ThumbJump,
+    ThumbConditional,
+}
+
+impl Branch {
+    /// The kind of a branch that may get a veneer.
+    #[inline]
+    pub fn of(kind: u32, instruction: u32) -> Option<Self> {
+        Some(match kind {
+            types::CALL | types::XPC25 => Self::ArmCall,
+            types::PC24 | types::PLT32 if instruction >> 28 == 0xf => Self::ArmCall,
+            types::JUMP24 | types::PC24 | types::PLT32 => Self::ArmJump,
+            types::THM_CALL | types::THM_XPC22 => Self::ThumbCall,
+            types::THM_JUMP24 => Self::ThumbJump,
+            types::THM_JUMP19 => Self::ThumbConditional,
+            _ => return None,
+        })
+    }
+
+    fn is_thumb(self) -> bool {
+        !matches!(self, Self::ArmCall | Self::ArmJump)
+    }
+
+    /// How far ahead of the instruction `pc` reads.
+    pub fn pipeline(self) -> u64 {
+        if self.is_thumb() { 4 } else { 8 }
+    }
+}
+
+pub enum Route {
+    /// With whether the target is Thumb code, if its symbol tells.
+    Direct(Option<bool>),
+    Veneer(Stub),
+}
+
+impl Arm {
+    #[inline]
+    pub(super) fn route(
+        &self,
+        view: &View,
+        section: &InputSection,
+        branch: Branch,
+        place: u32,
+        destination: u32,
+        symbol: &Definition,
+    ) -> Route {
+        let core = &self.core;
+        let to_thumb = match symbol.kind {
+            _ if core.is_thumb_only && branch.is_thumb() => Some(true),
+            SymbolKind::FUNCTION => Some(symbol.thumb),
+            // GNU ld takes an address from the script for ARM code.
+            SymbolKind::NONE if matches!(symbol.site, Site::Slot(_)) => Some(false),
+            _ => None,
+        };
+        let distance = i64::from(destination) - i64::from(place) - branch.pipeline() as i64;
+        let width = match branch {
+            Branch::ArmCall | Branch::ArmJump => 26,
+            Branch::ThumbConditional => 21,
+            _ if core.has_long_thumb_branch => 25,
+            _ => 23,
+        };
+        let can_exchange = core.has_blx && matches!(branch, Branch::ArmCall | Branch::ThumbCall);
+        let reaches = fits_signed(distance, width) && (can_exchange || to_thumb != Some(!branch.is_thumb()));
+        if reaches || symbol.kind == SymbolKind::SECTION || symbol.site == Site::Undefined {
+            return Route::Direct(to_thumb);
+        }
+        let is_relative = view.options.arm.pic_veneers || view.options.is_position_independent();
+        let pick = |absolute, relative| Route::Veneer(if is_relative { relative } else { absolute });
+        let starts_in_arm = !branch.is_thumb() || can_exchange;
+        match to_thumb.unwrap_or(false) {
+            true if core.is_thumb_only && branch.is_thumb() => match () {
+                () if section.flags.has(Flags::PURE_CODE) && core.has_thumb_movw => Route::Veneer(Stub::PureCode),
+                () => pick(if core.has_thumb2 { Stub::Thumb2 } else { Stub::Thumb1 }, Stub::RelativeThumb1),
+            },
+            true if starts_in_arm => {
+                pick(if core.has_blx { Stub::Load } else { Stub::ArmToThumb }, Stub::RelativeToThumb)
+            }
+            true => pick(Stub::ThumbToThumb, Stub::RelativeThumbToThumb),
+            false if starts_in_arm => pick(Stub::Load, Stub::RelativeToArm),
+            false => pick(
+                if fits_signed(distance, 23) { Stub::ThumbToNearArm } else { Stub::ThumbToArm },
+                Stub::RelativeThumbToArm,
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Callee {
+    Global(SymbolId),
+    Local(FileId, u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    /// The section that the pool follows.
+    pool: SectionId,
+    callee: Callee,
+    addend: i64,
+    stub: Stub,
+}
+
+struct Veneer {
+    key: Key,
+    offset: u64,
+    to_thumb: bool,
+    suffix: &'static [u8],
+}
+
+#[derive(Default)]
+pub struct Veneers {
+    /// For each code section, the section that its pool follows. Empty until a veneer is needed.
+    pool_of: IdVec<SectionId, Option<SectionId>>,
+    pools: Map<SectionId, Vec<Veneer>>,
+    offsets: Map<Key, u64>,
+}
+
+impl Veneers {
+    fn key(&self, view: &View, id: SectionId, symbol: u32, addend: i64, stub: Stub) -> Option<Key> {
+        let file = view.loaded.inputs.sections[id].file;
+        let callee = view.loaded.inputs.files[file].global(symbol).map_or(Callee::Local(file, symbol), Callee::Global);
+        Some(Key { pool: Some(&self.pool_of).filter(|pools| !pools.is_empty())?[id]?, callee, addend, stub })
+    }
+
+    pub fn address(&self, view: &View, id: SectionId, symbol: u32, addend: i64, stub: Stub) -> Option<u64> {
+        let key = self.key(view, id, symbol, addend, stub)?;
+        Some(self.offsets.get(&key)?.wrapping_add(view.layout.trailers[&key.pool]))
+    }
+
+    /// Adds the veneers that these addresses call for, and returns the pools that grew.
+    pub fn extend(&mut self, arm: &Arm, view: &View) -> Vec<(SectionId, Edit)> {
+        let inputs = &view.loaded.inputs;
+        let needs = parallel::map(&inputs.order, inputs.is_large(), |&file| {
+            let code =
+                inputs.files[file].sections().filter(|&id| inputs.sections[id].is_code() && view.plan.is_placed(id));
+            let mut needs = Vec::new();
+            code.for_each(|id| find_needs(arm, view, id, &mut needs));
+            needs
+        });
+        let mut grown = Vec::new();
+        for need in needs.into_iter().flatten() {
+            if self.pool_of.is_empty() {
+                self.pool_of = form_groups(view);
+            }
+            let Some(key) = self.key(view, need.section, need.symbol, need.addend, need.stub) else { continue };
+            let pool = self.pools.entry(key.pool).or_default();
+            let offset = pool.last().map_or(0, |last| last.offset + last.key.stub.size());
+            if self
+                .offsets
+                .try_insert(key, offset.next_multiple_of(if key.stub == Stub::PureCode { 2 } else { 4 }))
+                .is_ok()
+            {
+                pool.push(Veneer { key, offset: self.offsets[&key], to_thumb: need.to_thumb, suffix: need.suffix });
+                grown.push(key.pool);
+            }
+        }
+        grown.sort_unstable();
+        grown.dedup();
+        let edit = |id: SectionId| {
+            // GNU ld packs the veneers, but reserves a multiple of eight bytes for each.
+            let size =
+                self.pools[&id].iter().map(|veneer| veneer.key.stub.size().next_multiple_of(POOL_ALIGNMENT)).sum();
+            let unchanged = view.shapes.edit(id).cloned().unwrap_or_else(|| Edit::resized(view.size(id)));
+            (id, Edit { trailer: Some(Trailer { alignment: POOL_ALIGNMENT, size }), ..unchanged })
+        };
+        grown.into_iter().map(edit).collect()
+    }
+
+    pub fn write(&self, view: &View, id: SectionId, out: &mut [u8]) {
+        let big_endian = view.loaded.format.big_endian;
+        for Veneer { key, offset, to_thumb, .. } in self.pools.get(&id).into_iter().flatten() {
+            let callee = match key.callee {
+                Callee::Global(symbol) => Some(view.definition(symbol)),
+                Callee::Local(file, index) => view.referent(&view.loaded.inputs.files[file], index),
+            };
+            let target = callee.and_then(|callee| view.address(&callee, key.addend).ok()).unwrap_or(0) as u32
+                | u32::from(*to_thumb);
+            let address = view.layout.trailers[&id].wrapping_add(*offset) as u32;
+            key.stub.write(
+                &mut out[*offset as usize..],
+                address,
+                target,
+                [big_endian && !view.options.arm.be8, big_endian],
+            );
+        }
+    }
+
+    pub fn labels(&self, view: &View) -> Vec<Label> {
+        let mut hosts: Vec<_> = self.pools.keys().copied().collect();
+        hosts.sort_unstable();
+        let mut labels = Vec::new();
+        for Veneer { key, offset, suffix, .. } in hosts.iter().flat_map(|host| &self.pools[host]) {
+            let callee = match key.callee {
+                Callee::Global(symbol) => view.loaded.symbols[symbol].name,
+                Callee::Local(file, index) => {
+                    let file = &view.loaded.inputs.files[file];
+                    file.symbol(index).map_or(&[][..], |symbol| file.symbol_name(&symbol))
+                }
+            };
+            let (section, address) = (key.pool, view.layout.trailers[&key.pool].wrapping_add(*offset));
+            let value = address | u64::from(key.stub.starts_in_thumb());
+            labels.push(Label {
+                name: join(&[b"__", callee, suffix]),
+                section,
+                value,
+                size: key.stub.size(),
+                kind: SymbolKind::FUNCTION,
+            });
+            labels.extend(key.stub.mapping_symbols().map(|(at, name)| Label {
+                name,
+                section,
+                value: address.wrapping_add(at),
+                size: 0,
+                kind: SymbolKind::NONE,
+            }));
+        }
+        labels
+    }
+}
+
+struct Need {
+    section: SectionId,
+    symbol: u32,
+    addend: i64,
+    stub: Stub,
+    to_thumb: bool,
+    suffix: &'static [u8],
+}
+
+fn find_needs(arm: &Arm, view: &View, id: SectionId, needs: &mut Vec<Need>) {
+    let (section, file) = (&view.loaded.inputs.sections[id], view.loaded.inputs.file_of(id));
+    for relocation in section.relocations().iter().filter(|relocation| Branch::of(relocation.kind, 0).is_some()) {
+        let word = usize::try_from(relocation.offset)
+            .ok()
+            .and_then(|at| super::field::Unit::Word.load(section.data.get(at..)?, arm.big_endian));
+        let Some((branch, symbol)) =
+            word.and_then(|word| Branch::of(relocation.kind, word)).zip(view.referent(file, relocation.symbol))
+        else {
+            continue;
+        };
+        let stored = if section.relocations().explicit_addends {
+            relocation.addend
+        } else {
+            arm.addend(&relocation, section.data)
+        };
+        let Ok(address) = view.address(&symbol, stored) else { continue };
+        let (place, destination) = (view.address_in(id, relocation.offset), address.wrapping_add(branch.pipeline()));
+        if let Route::Veneer(stub) = arm.route(view, section, branch, place as u32, destination as u32, &symbol) {
+            let to_thumb = symbol.thumb || (arm.core.is_thumb_only && branch.is_thumb());
+            let suffix: &[u8] = match (branch.is_thumb(), to_thumb) {
+                (true, false) if symbol.kind == SymbolKind::FUNCTION || matches!(symbol.site, Site::Slot(_)) => {
+                    b"_from_thumb"
+                }
+                (false, true) => b"_from_arm",
+                _ => b"_veneer",
+            };
+            needs.push(Need {
+                section: id,
+                symbol: relocation.symbol,
+                addend: stored + branch.pipeline() as i64,
+                stub,
+                to_thumb,
+                suffix,
+            });
+        }
+    }
+}
+
+/// A group is the code that ends within the group size of its start, then the code within that size after its pool.
+fn form_groups(view: &View) -> IdVec<SectionId, Option<SectionId>> {
+    let (sections, option) = (&view.loaded.inputs.sections, view.options.arm.stub_group_size.unwrap_or(1));
+    let size = Some(option.unsigned_abs()).filter(|&size| size > 1).unwrap_or(GROUP_SIZE);
+    let mut pool_of = IdVec::filled(None, sections.len());
+    let end = |id: SectionId| view.layout.addresses[id].wrapping_add(view.size(id));
+    for output in view.plan.ordered().filter(|&output| view.plan.outputs[output].traits.has(Traits::CODE)) {
+        let code: Vec<_> = view
+            .inputs_of(output)
+            .filter(|&id| sections[id].is_code() && !view.shapes.is_absent(id, &sections[id]))
+            .collect();
+        let within =
+            |rest: &[SectionId], start: u64| rest.iter().take_while(|&&id| end(id).wrapping_sub(start) < size).count();
+        let mut rest = &code[..];
+        while let Some(&first) = rest.first() {
+            let before = 1 + within(&rest[1..], view.layout.addresses[first]);
+            let host = rest[before - 1];
+            let members = before + if option < 0 { 0 } else { within(&rest[before..], end(host)) };
+            rest[..members].iter().for_each(|&id| pool_of[id] = Some(host));
+            rest = &rest[members..];
+        }
+    }
+    pool_of
+}

@@ -1,0 +1,154 @@
+//! What differs between ARM and RISC-V, behind one trait.
+
+mod arm;
+mod patch;
+mod riscv;
+
+use barelink_diag::Result;
+
+pub use patch::{Fault, FaultKind};
+
+use crate::bytes::Bytes;
+use crate::ids::SectionId;
+use crate::input::{Machine, Relocation, SymbolKind};
+use crate::load::Loaded;
+use crate::log::Log;
+use crate::options::Options;
+use crate::pieces::Edit;
+use crate::tables::Demand;
+use crate::view::View;
+
+/// A local symbol for something that the target made.
+pub struct Label {
+    pub name: Bytes,
+    /// The input section that it lies in or after.
+    pub section: SectionId,
+    /// With the Thumb bit.
+    pub value: u64,
+    pub size: u64,
+    pub kind: SymbolKind,
+}
+
+pub trait Target: Sync {
+    /// `e_flags` of the output.
+    fn elf_flags(&self) -> u32;
+
+    /// What a relocation type needs from the linker's tables.
+    fn demand(&self, kind: u32) -> Demand;
+
+    /// The sections that must change shape, given these addresses. The layout is final when there are none.
+    fn adjust(&mut self, view: &View, log: &mut Log) -> Result<Vec<(SectionId, Edit)>>;
+
+    /// Applies a section's relocations to its bytes.
+    fn relocate(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>);
+
+    fn write_trailer(&self, _view: &View, _id: SectionId, _out: &mut [u8]) {}
+
+    fn labels(&self, _view: &View) -> Vec<Label> {
+        Vec::new()
+    }
+
+    /// The mapping symbol to put at the start of a section that has none, so that it is not taken for code.
+    fn data_marker(&self) -> Option<Bytes> {
+        None
+    }
+
+    /// The offset from the thread pointer of a thread-local address, and its offset as the module sees it.
+    fn thread_offsets(&self, view: &View, address: u64) -> (u64, u64);
+
+    /// The addend of a relocation, wherever the format keeps it.
+    fn addend(&self, relocation: &Relocation, _data: &[u8]) -> i64 {
+        relocation.addend
+    }
+
+    /// Stores an addend in the field at the start of `out`, where the format keeps it there.
+    fn store_addend(&self, _kind: u32, _addend: i64, _out: &mut [u8]) {}
+
+    /// What `--emit-relocs` shows for a relocation whose instruction may have been rewritten.
+    fn emitted(&self, _view: &View, _id: SectionId, _index: usize, relocation: Relocation) -> Relocation {
+        relocation
+    }
+
+    fn relocation_name(&self, kind: u32) -> Option<String>;
+
+    /// What to do about a relocation of this type that does not reach.
+    fn advice(&self, kind: u32) -> Option<&'static str>;
+}
+
+/// Checks that the inputs can run together, and adds the target's own sections.
+pub fn select(options: &Options, loaded: &mut Loaded, log: &mut Log) -> Result<Box<dyn Target>> {
+    Ok(match loaded.format.machine {
+        Machine::Arm => Box::new(arm::Arm::new(options, loaded, log)?),
+        Machine::Rv32 | Machine::Rv64 => Box::new(riscv::RiscV::new(options, loaded, log)?),
+    })
+}
+
+/// Declares relocation types as constants, and `name` to give their names.
+macro_rules! relocation_types {
+    ($prefix:literal $($name:ident = $number:literal)*) => {
+        $(pub const $name: u32 = $number;)*
+
+        pub fn name(kind: u32) -> Option<String> {
+            // One string, not a table of pointers that the loader would have to relocate.
+            const NAMES: &str = concat!($(stringify!($name), " "),*);
+            let position = [$($name),*].iter().position(|&known| known == kind)?;
+            Some(format!("{}{}", $prefix, NAMES.split(' ').nth(position)?.trim_start_matches("WORD")))
+        }
+    };
+}
+use relocation_types;
+
+/// Bits `high` down to `low` of `value`, moved to start at bit `to`.
+#[inline]
+fn bits(value: u32, high: u32, low: u32, to: u32) -> u32 {
+    (value >> low & (u32::MAX >> (31 - (high - low)))) << to
+}
+
+#[inline]
+fn sign_extend(value: u32, width: u32) -> i64 {
+    ((value << (32 - width)) as i32 >> (32 - width)).into()
+}
+
+#[inline]
+fn fits_signed(value: i64, width: u32) -> bool {
+    (-(1 << (width - 1))..1 << (width - 1)).contains(&value)
+}
+
+/// The files whose build attributes differ from all before them; the rest add nothing to a merge.
+fn distinct_attributes(loaded: &Loaded) -> impl Iterator<Item = &crate::input::Object> {
+    let mut seen = crate::bytes::Set::default();
+    let files = loaded.inputs.order.iter().map(|&file| &loaded.inputs.files[file]);
+    files.filter(move |file| !file.attributes.is_empty() && seen.insert(file.attributes))
+}
+
+fn parse_attributes(
+    file: &crate::input::Object,
+    vendor: barelink_isa::attributes::Vendor,
+) -> Result<barelink_isa::attributes::Attributes<'static>> {
+    barelink_isa::attributes::Attributes::parse(vendor, file.attributes, file.format.big_endian).map_err(|error| {
+        let message = format!("`{}` is damaged: its build attributes do not parse ({error})", file.name);
+        barelink_diag::Diagnostic::error(&barelink_diag::catalog::link::DAMAGED_INPUT, message)
+    })
+}
+
+/// The files with code. The header flags of the others often say nothing, and do not matter.
+fn files_with_code(loaded: &Loaded) -> impl Iterator<Item = &crate::input::Object> {
+    let inputs = &loaded.inputs;
+    let files = inputs.order.iter().map(|&file| &inputs.files[file]);
+    files.filter(|file| file.sections().any(|id| inputs.sections[id].is_code() && inputs.sections[id].size > 0))
+}
+
+fn add_attributes(loaded: &mut Loaded, name: Bytes, bytes: Vec<u8>) {
+    use crate::input::{Flags, InputSection, Made, Role, kind};
+    if !bytes.is_empty() {
+        let section = InputSection::new(
+            loaded.inputs.host(),
+            name,
+            kind::ATTRIBUTES,
+            Flags::NONE,
+            1,
+            Role::Made(Made::Attributes),
+        );
+        loaded.inputs.attach(section.with_data(bytes.leak()));
+    }
+}

@@ -1,0 +1,113 @@
+//! The results of the phases so far, borrowed together, and the addresses that follow from them.
+
+use crate::gc::Liveness;
+use crate::ids::{OutputId, SectionId, SymbolId};
+use crate::input::{Object, SymbolKind};
+use crate::layout::Layout;
+use crate::load::Loaded;
+use crate::options::Options;
+use crate::pieces::{Frames, Shapes};
+use crate::plan::Plan;
+use crate::symbols::{Definition, Site};
+use crate::tables::Tables;
+
+/// What is fixed before any address is.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub options: &'a Options,
+    pub loaded: &'a Loaded,
+    pub live: &'a Liveness,
+    pub plan: &'a Plan,
+    pub frames: &'a Frames,
+    pub tables: &'a Tables,
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub context: Context<'a>,
+    pub shapes: &'a Shapes,
+    pub layout: &'a Layout,
+}
+
+/// Why a symbol has no address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    Undefined,
+    Discarded(SectionId),
+}
+
+impl<'a> std::ops::Deref for View<'a> {
+    type Target = Context<'a>;
+
+    fn deref(&self) -> &Context<'a> {
+        &self.context
+    }
+}
+
+impl View<'_> {
+    /// The run address of an input offset in a placed section.
+    #[inline]
+    pub fn address_in(&self, id: SectionId, offset: u64) -> u64 {
+        let (home, offset) = self.shapes.locate(id, offset);
+        self.layout.addresses[home].wrapping_add(offset)
+    }
+
+    pub fn size(&self, id: SectionId) -> u64 {
+        self.shapes.size(id, &self.loaded.inputs.sections[id])
+    }
+
+    /// Adds what the layout knows of a script symbol: the type that it took over, or that it stayed undefined.
+    #[inline(always)]
+    fn completed(&self, definition: Definition) -> Definition {
+        let Site::Slot(slot) = definition.site else { return definition };
+        self.layout.slots[slot].map_or_else(Definition::default, |value| Definition {
+            kind: value.kind,
+            thumb: value.thumb,
+            ..definition
+        })
+    }
+
+    #[inline(always)]
+    pub fn referent(&self, file: &Object, index: u32) -> Option<Definition> {
+        self.loaded.symbols.referent(file, index).map(|definition| self.completed(definition))
+    }
+
+    pub fn definition(&self, id: SymbolId) -> Definition {
+        self.completed(self.loaded.symbols.definition(id))
+    }
+
+    /// The symbol's address plus `addend`, without any Thumb bit.
+    #[inline(always)]
+    pub fn address(&self, definition: &Definition, addend: i64) -> Result<u64, Missing> {
+        let base = match definition.site {
+            Site::Section(id) if !self.plan.is_placed(id) => return Err(Missing::Discarded(id)),
+            // With a section symbol it is the addend that picks the piece.
+            Site::Section(id) if definition.kind == SymbolKind::SECTION && addend >= 0 => {
+                return Ok(self.address_in(id, definition.value.wrapping_add_signed(addend)));
+            }
+            Site::Section(id) => self.address_in(id, definition.value),
+            Site::Absolute => definition.value,
+            Site::Slot(slot) => self.layout.slots[slot].ok_or(Missing::Undefined)?.address,
+            Site::Undefined | Site::Common => return Err(Missing::Undefined),
+        };
+        Ok(base.wrapping_add_signed(addend))
+    }
+
+    pub fn address_of(&self, name: &[u8]) -> Option<u64> {
+        self.address(&self.definition(self.loaded.symbols.find(name)?), 0).ok()
+    }
+
+    /// The output section that a symbol belongs to; `None` for an absolute one.
+    pub fn output_of(&self, definition: &Definition) -> Option<OutputId> {
+        match definition.site {
+            Site::Section(id) => self.plan.output_of[self.shapes.locate(id, definition.value).0],
+            Site::Slot(slot) => self.layout.slots[slot]?.home,
+            _ => None,
+        }
+    }
+
+    /// The inputs of an output section, in their final order.
+    pub fn inputs_of(&self, output: OutputId) -> impl Iterator<Item = SectionId> {
+        self.plan.outputs[output].parts.iter().flat_map(|part| self.layout.inputs_of(part)).copied()
+    }
+}
