@@ -42,6 +42,7 @@ pub const TEST_TOOLS: &[Package] = &[
     Package("clang", Program("clang")),
     // Reads back the debug data that the linker writes.
     Package("gdb-multiarch", Program("gdb-multiarch")),
+    Package("sunxi-tools", Program("sunxi-fel")),
 ];
 
 pub const BENCH_TOOLS: &[Package] = &[Package("time", Program("time"))];

@@ -7,7 +7,7 @@ use barelink_diag::catalog::general::USAGE;
 use barelink_diag::{Diagnostic, Result};
 use barelink_image::{Firmware, InputFile};
 
-use crate::Command;
+use crate::{Command, Rules};
 
 pub const COMMAND_HELP: &str = "\
 Commands, which can be chained:
@@ -26,8 +26,12 @@ Commands, which can be chained:
   sid                            Show the chip's serial number
   wdreset                        Reset the board";
 
-/// `admit` sees each program that `run` names, and may refuse it.
-pub fn parse_commands(words: &[OsString], admit: &dyn Fn(&Firmware) -> Result<()>) -> Result<Vec<Command>> {
+/// `admit` sees each program that `run` names and the rules allow, and may refuse it.
+pub fn parse_commands(
+    words: &[OsString],
+    rules: Rules,
+    admit: &dyn Fn(&Firmware) -> Result<()>,
+) -> Result<Vec<Command>> {
     let mut words = words.iter();
     let mut commands = Vec::new();
     while let Some(name) = words.next() {
@@ -58,6 +62,7 @@ pub fn parse_commands(words: &[OsString], admit: &dyn Fn(&Firmware) -> Result<()
                 let file = InputFile::open(path)?;
                 let firmware = Firmware::parse(path.display().to_string(), &file)?;
                 let command = Command::run(&firmware)?;
+                command.check(rules, &[])?;
                 admit(&firmware)?;
                 command
             }

@@ -75,7 +75,7 @@ impl Command {
         Ok(Self::Run(LoadImage::new(image.into_chunks().into_iter().map(own).collect(), entry)))
     }
 
-    fn check(&self, rules: Rules, earlier: &[Command]) -> Result<()> {
+    pub(crate) fn check(&self, rules: Rules, earlier: &[Command]) -> Result<()> {
         let check = |what: &str, usage, address: u32, length: u64| {
             if length > LONGEST_TRANSFER {
                 return Err(refusal(format!("{what} is {length} bytes long; one transfer can move at most 1 GiB")));

@@ -80,7 +80,7 @@ fn carry_out(transport: &mut dyn Transport, commands: Vec<Command>) -> Result<()
 }
 
 fn plan(line: &str, rules: Rules) -> Result<Plan> {
-    Plan::new(parse_commands(&line.split(' ').map(OsString::from).collect::<Vec<_>>(), &|_| Ok(()))?, rules)
+    Plan::new(parse_commands(&line.split(' ').map(OsString::from).collect::<Vec<_>>(), rules, &|_| Ok(()))?, rules)
 }
 
 proptest! {

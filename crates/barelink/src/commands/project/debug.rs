@@ -1,0 +1,72 @@
+//! `barelink debug`.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::num::NonZeroU32;
+use std::process::ExitCode;
+
+use barelink_board::{Board, Settings};
+use barelink_diag::Result;
+use barelink_project::probe;
+use barelink_project::simulate::Observer;
+
+use super::image::{Choice, Image, Loader};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Use a simulated board
+    #[arg(long)]
+    sim: bool,
+    /// Be the simulated board's gdb server on standard input and output, for `target remote | …`
+    #[arg(long)]
+    serve: bool,
+    /// The simulated board's crystal
+    #[arg(long, value_name = "HERTZ")]
+    crystal: Option<NonZeroU32>,
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    loader: Loader,
+    /// Arguments for gdb, such as `-ex 'break main'`
+    #[arg(last = true, help_heading = None::<&str>)]
+    gdb: Vec<OsString>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let image = self.choice.prepare()?;
+        if self.serve {
+            return self.serve(&image);
+        }
+        let mut command = if self.sim {
+            // Whatever keeps the image from loading is reported here, not through gdb.
+            self.board(&image)?;
+            let crystal = self.crystal.map(|hertz| format!("--crystal={hertz}"));
+            let options: Vec<String> =
+                ["--force".into(), format!("--chip={}", image.chip.name)].into_iter().chain(crystal).collect();
+            probe::simulator_debugger(&image.chip, &image.path, &options, &self.gdb)?
+        } else {
+            let command = self.loader.probe(&image)?.debugger(&probe::gdb(&image.chip)?, &image.path, &self.gdb);
+            self.loader.load(&image, || Ok(command))?
+        };
+        Err(probe::hand_over(&mut command))
+    }
+
+    fn board(&self, image: &Image) -> Result<Board> {
+        let baud = image.project.as_ref().and_then(|project| project.console.baud).map(u32::from);
+        Board::load(&image.chip, &image.firmware()?, Settings { baud, crystal: self.crystal.map(u32::from) })
+    }
+
+    fn serve(&self, image: &Image) -> Result<ExitCode> {
+        let firmware = image.firmware()?;
+        let mut observer = Observer::new(&firmware, false);
+        // gdb passes standard error on to its user.
+        let mut show = |board: &mut Board| {
+            let _ = std::io::stderr().write_all(&board.take_output());
+            observer.observe(board);
+        };
+        barelink_board::gdb::serve(self.board(image)?, std::io::stdin(), std::io::stdout(), &mut show)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,12 @@
+/* The boot ROM loads the whole program into SRAM. Its own RAM begins where this ends. */
+MEMORY
+{
+{{memory}}
+}
+
+REGION_ALIAS("REGION_TEXT", RAM);
+REGION_ALIAS("REGION_RODATA", RAM);
+REGION_ALIAS("REGION_DATA", RAM);
+REGION_ALIAS("REGION_BSS", RAM);
+REGION_ALIAS("REGION_HEAP", RAM);
+REGION_ALIAS("REGION_STACK", RAM);
