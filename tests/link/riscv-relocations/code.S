@@ -20,7 +20,9 @@ aligned:
     add a0, a0, tp, %tprel_add(local)
     lw a1, %tprel_lo(local)(a0)
     sw a1, %tprel_lo(local)(a0)
+#ifdef INITIAL_EXEC
     la.tls.ie a0, local
+#endif
 1:  auipc a0, %got_pcrel_hi(large)
     addi a0, a0, %pcrel_lo(1b)
     beqz a0, near
