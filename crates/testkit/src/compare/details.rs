@@ -2,7 +2,7 @@
 
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE};
 
-use super::promise::{compared_sections, first_different_relocation, hex, named_symbols};
+use super::promise::{first_different_relocation, hex, named_symbols};
 use super::{contrast, first_different_line};
 use crate::Elf;
 
@@ -26,7 +26,8 @@ pub fn differences(gnu: &Elf, ours: &Elf) -> Vec<String> {
 
 fn section_headers(elf: &Elf) -> Vec<String> {
     let shown = SHF_WRITE.0 | SHF_ALLOC.0 | SHF_EXECINSTR.0 | SHF_TLS.0;
-    compared_sections(elf)
+    (elf.sections.iter())
+        .filter(|it| it.size > 0 && it.is_allocated())
         .map(|it| format!("{} type {:#x} flags {:#x} align {}", it.name, it.kind.0, it.flags & shown, it.align))
         .collect()
 }

@@ -117,8 +117,8 @@ impl Job<'_> {
         let fail = |line: String| Err(vec![line]);
         match (gnu.succeeded(), ours.code) {
             (_, code) if crashed || !matches!(code, Some(0 | 1)) => return fail(format!("barelink crashes: {ours}")),
-            (true, Some(1)) => return fail(format!("barelink refuses: {}", ours.stderr.trim())),
-            (false, Some(0)) => return fail(format!("only GNU ld refuses: {}", gnu.stderr.trim())),
+            (true, Some(1)) => return fail(format!("barelink refuses: {}", without_warnings(&ours.stderr))),
+            (false, Some(0)) => return fail(format!("only GNU ld refuses: {}", without_warnings(&gnu.stderr))),
             (false, _) => return Ok(Verdict::BothRefuse),
             (true, _) => {}
         }
@@ -154,6 +154,13 @@ impl Job<'_> {
         let outcome = self.arch.tool("objcopy").args(arguments).arg(elf).arg(&image).outcome();
         if outcome.succeeded() { read(&image) } else { Vec::new() }
     }
+}
+
+/// A linker's messages from the first error on.
+fn without_warnings(messages: &str) -> String {
+    let lines: Vec<&str> = messages.lines().collect();
+    let ours = lines.iter().position(|line| line.starts_with("error"));
+    lines[ours.or(lines.iter().position(|line| !line.contains("warning:"))).unwrap_or(0)..].join("\n")
 }
 
 fn first_different_byte(what: &str, gnu: &[u8], ours: &[u8]) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use object::elf::{ET_REL, SHT_GROUP, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB, STB_LOCAL};
+use object::elf::{ET_REL, SHT_NOBITS, STB_LOCAL};
 
 use super::commons::Commons;
 use super::veneers::{Veneers, is_veneer};
@@ -38,9 +38,13 @@ pub fn identical(gnu: &Elf, ours: &Elf, commons: &Commons) -> Result<Verdict, Ve
 pub fn no_larger(gnu: &Elf, ours: &Elf) -> Vec<String> {
     // Padding can come and go with the addresses, and a section of nothing else with it.
     let sections = |elf: &Elf| -> Vec<String> {
-        let in_both = |name: &String| [gnu, ours].iter().all(|elf| elf.section(name).is_some());
-        let listed = |section: &&Section| section.is_allocated() && (section.size > 0 || in_both(&section.name));
-        elf.sections.iter().filter(listed).map(|section| section.name.clone()).collect()
+        let holds_something = |section: &&Section| {
+            section.data.chunks(4).any(|word| !section.data.starts_with(word))
+                || elf.symbols.iter().any(|symbol| symbol.size > 0 && symbol.section == section.name)
+        };
+        let in_both = |section: &&Section| [gnu, ours].iter().all(|elf| elf.section(&section.name).is_some());
+        let listed = compared_sections(elf).filter(|section| !in_both(section) && holds_something(section));
+        listed.map(|section| section.name.clone()).collect()
     };
     let globals = |elf: &Elf| -> Vec<String> {
         let names = named_symbols(elf).filter(|symbol| symbol.binding != STB_LOCAL).map(|symbol| symbol.name.clone());
@@ -55,7 +59,7 @@ pub fn no_larger(gnu: &Elf, ours: &Elf) -> Vec<String> {
         };
     let size = |elf: &Elf| format!("{} bytes in an image of {}", loaded(elf), elf.image_size());
     [
-        first_different_line("section", &sections(gnu), &sections(ours)),
+        first_different_line("unmatched section", &sections(gnu), &sections(ours)),
         first_different_line("global symbol", &globals(gnu), &globals(ours)),
         larger.then(|| contrast("larger", size(gnu), size(ours))),
     ]
@@ -68,12 +72,11 @@ pub fn hex(value: u64) -> String {
     format!("{value:#x}")
 }
 
-/// What an image is made of; in a relocatable output, what a later link could make one of.
+/// What takes up memory, by address. The order of the headers is no part of the promise.
 pub fn compared_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
-    elf.sections.iter().filter(|section| {
-        let is_table = [SHT_SYMTAB, SHT_STRTAB, SHT_REL, SHT_RELA, SHT_GROUP].contains(&section.kind);
-        section.size > 0 && section.is_allocated() && !(elf.kind == ET_REL && is_table)
-    })
+    let mut sections: Vec<&Section> = elf.sections.iter().filter(|it| it.size > 0 && it.is_allocated()).collect();
+    sections.sort_by_key(|section| (section.address, &section.name));
+    sections.into_iter()
 }
 
 pub fn named_symbols(elf: &Elf) -> impl Iterator<Item = &Symbol> {

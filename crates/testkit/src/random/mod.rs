@@ -78,7 +78,10 @@ impl RandomLink {
         let symptom = |link: &RandomLink| {
             let comparison = link.compare(barelink, folder)?;
             let exact = comparison.exact();
-            Some((comparison.agrees(), exact.agrees(), exact.gnu.outcome.code, exact.barelink.outcome.code))
+            let codes = [&exact.gnu, &exact.barelink].map(|linked| linked.outcome.code);
+            // A new warning from GNU ld means that the link has become one that nobody would write.
+            let warns = exact.gnu.outcome.stderr.lines().any(|line| line.contains("warning") && !line.contains("RWX"));
+            Some((comparison.agrees(), exact.agrees(), codes, warns))
         };
         let wanted = symptom(&self);
         for span in [32, 8, 3, 1, 6, 5, 4, 3, 2, 1] {
@@ -86,8 +89,8 @@ impl RandomLink {
                 let mut end = self.files[file].1.len();
                 while end >= span {
                     let mut smaller = self.clone();
-                    smaller.files[file].1.drain(end - span..end);
-                    let is_kept = symptom(&smaller) == wanted;
+                    let is_needed = smaller.files[file].1.drain(end - span..end).any(|part| part.starts_with("-T"));
+                    let is_kept = !is_needed && symptom(&smaller) == wanted;
                     if is_kept {
                         self = smaller;
                     }
