@@ -10,11 +10,11 @@
 
 mod address;
 mod compression;
+pub mod dwarf;
 pub mod elf;
 mod firmware;
 pub mod formats;
 mod input_file;
-mod lines;
 mod load_image;
 mod output_file;
 pub mod record;
@@ -23,10 +23,10 @@ mod wrap;
 
 pub use address::{LoadAddress, RunAddress};
 pub use compression::{MAX_DECOMPRESSED_SIZE, decompress};
+pub use dwarf::{SourceLine, SourceLines};
 pub use elf::{Elf, Encoding, Section, Segment, Symbol};
 pub use firmware::Firmware;
 pub use input_file::InputFile;
-pub use lines::{SourceLine, SourceLines};
 pub use load_image::{Chunk, LoadImage};
 pub use output_file::OutputFile;
 pub use regions::Region;

@@ -66,6 +66,29 @@ impl<'a> LoadImage<'a> {
         gaps.map(|[below, above]| (below, above)).max_by_key(|(below, above)| above.address - below.end())
     }
 
+    /// The byte stored at an address.
+    pub fn byte_mut(&mut self, address: LoadAddress) -> Option<&mut u8> {
+        let chunk = self.chunks.iter_mut().rfind(|chunk| (chunk.address..chunk.end()).contains(&address))?;
+        Some(&mut chunk.bytes.to_mut()[(address - chunk.address) as usize])
+    }
+
+    /// Sets the word that makes the first eight add up to zero, without which an LPC's boot ROM will not start the
+    /// image. Returns its address and value; `None`, with nothing changed, if the image lacks those words.
+    pub fn set_lpc_checksum(&mut self) -> Option<(LoadAddress, u32)> {
+        let start = self.span()?.start;
+        let bytes: Vec<u8> = (0..32).map(|at| self.byte_mut(start + at).copied()).collect::<Option<_>>()?;
+        let mut words: Vec<u32> = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        // An ARM7's first word is an unconditional instruction. A Cortex-M's is a stack pointer, never that high.
+        let slot = if words[0] >> 28 == 0xe { 5 } else { 7 };
+        words[slot] = 0;
+        let checksum = words.into_iter().fold(0, u32::wrapping_sub);
+        let address = start + 4 * slot as u64;
+        for (at, byte) in (0..).zip(checksum.to_le_bytes()) {
+            *self.byte_mut(address + at)? = byte;
+        }
+        Some((address, checksum))
+    }
+
     /// Joins chunks that lie at most `max_gap` bytes apart, with `fill` between them.
     #[must_use]
     pub fn joined(&self, max_gap: u64, fill: u8) -> Self {

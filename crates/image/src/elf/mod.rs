@@ -111,17 +111,15 @@ pub struct Elf<'a> {
 impl<'a> Elf<'a> {
     /// Reads the headers, and checks that everything they describe lies inside the file.
     pub fn parse(name: impl Into<String>, data: &'a [u8]) -> Result<Self> {
-        let mut elf = Self {
-            name: name.into(),
-            data,
-            header: Header::default(),
-            sections: Vec::new(),
-            segments: Vec::new(),
-            symbols: OnceLock::new(),
-            decompressed: OnceLock::new(),
-        };
+        let mut elf = Self { data, ..Self::from_sections(name, Header::default(), Vec::new()) };
         if !data.starts_with(&abi::ELFMAG) {
-            let cause = if data.is_empty() { "it is empty" } else { "the ELF signature is missing at offset 0" };
+            let cause = match data {
+                [] => "it is empty",
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                    "it starts like UTF-16 text; HEX and S-record files must be ASCII"
+                }
+                _ => "the ELF signature is missing at offset 0",
+            };
             return Err(Diagnostic::error(&BAD_ELF, format!("`{}` is not an ELF file: {cause}", elf.name)));
         }
         if data.get(4) == Some(&abi::ELFCLASS64.0) {
@@ -131,6 +129,12 @@ impl<'a> Elf<'a> {
         }
         section::assign_load_addresses(&mut elf.sections, &elf.segments, elf.header.encoding);
         Ok(elf)
+    }
+
+    /// Presents the contents of another kind of file as sections.
+    pub fn from_sections(name: impl Into<String>, header: Header, sections: Vec<Section<'a>>) -> Self {
+        let (symbols, decompressed) = Default::default();
+        Self { name: name.into(), data: &[], header, sections, segments: Vec::new(), symbols, decompressed }
     }
 
     /// The error for damage at a file offset.

@@ -49,6 +49,10 @@ impl<'a> Section<'a> {
         self.kind != abi::SHT_NOBITS && self.kind != abi::SHT_NULL
     }
 
+    pub fn is_relocations(&self) -> bool {
+        matches!(self.kind, abi::SHT_REL | abi::SHT_RELA)
+    }
+
     /// Whether a flasher writes it.
     pub fn is_loaded(&self) -> bool {
         self.is_allocated() && self.has_contents()

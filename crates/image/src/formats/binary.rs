@@ -9,6 +9,7 @@ use crate::{LoadImage, OutputFile};
 
 /// A gap this wide lies between two memories, not inside one.
 pub const HUGE_GAP_SIZE: u64 = 16 << 20;
+pub const GAP_HELP: &str = "store the section in flash with `AT> FLASH`, or mark it `(NOLOAD)` if it needs no contents";
 
 /// Gaps are skipped, so they read as zeros and take no room on disk.
 pub fn write(image: &LoadImage, output: &OutputFile) -> Result<()> {
@@ -36,6 +37,5 @@ pub fn huge_gap(image: &LoadImage, severity: Severity) -> Option<Diagnostic> {
         (span.end - span.start) >> 20
     );
     let note = format!("across the gap, `{}` is stored at {}..{}", neighbour.name, neighbour.address, neighbour.end());
-    let help = "store the section in flash with `AT> FLASH`, or mark it `(NOLOAD)` if it needs no contents";
-    Some(Diagnostic::new(severity, &HUGE_GAP, message).note(note).help(help))
+    Some(Diagnostic::new(severity, &HUGE_GAP, message).note(note).help(GAP_HELP))
 }

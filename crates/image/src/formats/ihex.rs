@@ -2,8 +2,9 @@
 
 use barelink_diag::Result;
 
-use super::{RecordWriter, narrow_address};
-use crate::{LoadImage, OutputFile};
+use super::narrow_address;
+use super::records::{RecordReader, RecordWriter, Records};
+use crate::{LoadAddress, LoadImage, OutputFile, RunAddress};
 
 const DATA: u8 = 0;
 const END: u8 = 1;
@@ -52,4 +53,27 @@ pub fn write(image: &LoadImage, output: &OutputFile) -> Result<()> {
     }
     record(END, 0, &[])?;
     writer.flush()
+}
+
+pub fn read(name: &str, file: &[u8]) -> Result<Records> {
+    let (mut reader, mut buffer) = (RecordReader::new(name, file), Vec::new());
+    let (mut segment_base, mut linear_base) = (0, 0);
+    let number = |high: u8, low: u8| u64::from(u16::from_be_bytes([high, low]));
+    while let Some(line) = reader.next_line() {
+        let digits = line.strip_prefix(b":").ok_or_else(|| reader.error("an Intel HEX record must start with `:`"))?;
+        match *reader.decode(digits, 5, 0, &mut buffer)? {
+            [high, low, DATA, ref data @ ..] => {
+                reader.add_data(LoadAddress(linear_base + segment_base + number(high, low)), data);
+                continue;
+            }
+            [_, _, END] => return reader.finish(),
+            [_, _, SEGMENT_BASE, high, low] => segment_base = number(high, low) << 4,
+            [_, _, LINEAR_BASE, high, low] => linear_base = number(high, low) << 16,
+            [_, _, SEGMENT_START, a, b, c, d] => reader.records.entry = RunAddress((number(a, b) << 4) + number(c, d)),
+            [_, _, LINEAR_START, a, b, c, d] => reader.records.entry = RunAddress(number(a, b) << 16 | number(c, d)),
+            _ => return Err(reader.error("the record's type is unknown, or its length is wrong for its type")),
+        }
+        reader.in_run = false;
+    }
+    Err(reader.cut_short())
 }

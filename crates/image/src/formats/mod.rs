@@ -1,13 +1,17 @@
 //! The file formats that flashers take.
 
 pub mod binary;
+pub mod egon;
 pub mod ihex;
+mod records;
 pub mod srec;
+pub mod uf2;
 
 use barelink_diag::catalog::image::ADDRESS_RANGE;
 use barelink_diag::{Diagnostic, Result};
 
 use crate::{Chunk, LoadImage, OutputFile};
+pub use records::{Records, Run};
 
 /// The formats that GNU's `objcopy -O` and `ld --oformat` know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +28,32 @@ impl Format {
             "ihex" => Some(Self::IntelHex),
             "srec" => Some(Self::SRecord),
             _ => None,
+        }
+    }
+
+    pub fn gnu_name(self) -> &'static str {
+        match self {
+            Self::Binary => "binary",
+            Self::IntelHex => "ihex",
+            Self::SRecord => "srec",
+        }
+    }
+
+    /// The text format that a file starts like. A raw binary has no signature.
+    pub fn detect(file: &[u8]) -> Option<Self> {
+        match records::without_bom(file).trim_ascii_start() {
+            [b':', digit, ..] if digit.is_ascii_hexdigit() => Some(Self::IntelHex),
+            [b'S' | b's', b'0'..=b'9', digit, ..] if digit.is_ascii_hexdigit() => Some(Self::SRecord),
+            _ => None,
+        }
+    }
+
+    /// `name` is what messages call the file. A raw binary starts at address 0.
+    pub fn read(self, name: &str, file: &[u8]) -> Result<Records> {
+        match self {
+            Self::Binary => Ok(Records::raw(file)),
+            Self::IntelHex => ihex::read(name, file),
+            Self::SRecord => srec::read(name, file),
         }
     }
 
@@ -44,47 +74,4 @@ fn narrow_address(chunk: &Chunk, format: &str) -> Result<u32> {
         return Err(Diagnostic::error(&ADDRESS_RANGE, message));
     }
     Ok(chunk.address.0 as u32)
-}
-
-/// Writes records: a prefix, then bytes and their checksum in hexadecimal.
-struct RecordWriter<'o> {
-    output: &'o OutputFile,
-    text: Vec<u8>,
-    /// Turns the sum of a record's bytes into its checksum.
-    checksum: fn(u8) -> u8,
-}
-
-impl<'o> RecordWriter<'o> {
-    const BUFFER_SIZE: usize = 64 << 10;
-
-    fn new(output: &'o OutputFile, checksum: fn(u8) -> u8) -> Self {
-        Self { output, text: Vec::with_capacity(Self::BUFFER_SIZE + 1024), checksum }
-    }
-
-    #[inline]
-    fn record(&mut self, prefix: &[u8], head: &[u8], data: &[u8]) -> Result<()> {
-        self.text.extend_from_slice(prefix);
-        let sum = self.hex(head).wrapping_add(self.hex(data));
-        self.hex(&[(self.checksum)(sum)]);
-        self.text.extend_from_slice(b"\r\n");
-        if self.text.len() >= Self::BUFFER_SIZE { self.flush() } else { Ok(()) }
-    }
-
-    /// Returns the sum of the bytes.
-    #[inline]
-    fn hex(&mut self, bytes: &[u8]) -> u8 {
-        let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'A' - 10 };
-        self.text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
-        byte_sum(bytes)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        std::io::Write::write_all(&mut self.output.file(), &self.text).map_err(|error| self.output.error(&error))?;
-        self.text.clear();
-        Ok(())
-    }
-}
-
-fn byte_sum(bytes: &[u8]) -> u8 {
-    bytes.iter().fold(0, |sum, &byte| sum.wrapping_add(byte))
 }
