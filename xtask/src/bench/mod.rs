@@ -5,6 +5,7 @@
 mod generated;
 mod link;
 mod measure;
+mod tools;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ use crate::packages;
 const GROUPS: &[fn(&Bench) -> Result<()>] = &[
     // Each prints its own table.
     link::run,
+    tools::run,
 ];
 
 pub struct Bench {

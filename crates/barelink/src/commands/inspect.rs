@@ -1,16 +1,64 @@
 //! Images, reports and the GNU-style inspection tools.
 
+mod image;
+mod report;
+
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use barelink_diag::Result;
+use barelink_inspect::{nm, objcopy, objdump, readelf, size};
+
+use super::Tool;
+
+pub const TOOLS: &[Tool] = &[
+    Tool { name: "objcopy", run: objcopy::run },
+    Tool { name: "size", run: size::run },
+    Tool { name: "nm", run: nm::run },
+    Tool { name: "readelf", run: readelf::run },
+    Tool { name: "objdump", run: objdump::run },
+];
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write a flashable file: bin, Intel HEX, S-record, UF2 or eGON
+    Image(image::Args),
+    /// Show where every byte of flash and RAM went
+    Report(report::ReportArgs),
+    /// Show what grew, shrank, came and went between two builds
+    Diff(report::DiffArgs),
+    /// Convert or edit a file, with GNU objcopy's options
+    Objcopy(GnuArgs),
+    /// Print section sizes, with GNU size's options
+    Size(GnuArgs),
+    /// List symbols, with GNU nm's options
+    Nm(GnuArgs),
+    /// Print ELF headers and tables, with GNU readelf's options
+    Readelf(GnuArgs),
+    /// Disassemble and print a file's parts, with GNU objdump's options
+    Objdump(GnuArgs),
+}
+
+/// These tools parse their own arguments. They are listed here for the help text and for completion.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct GnuArgs {
+    /// `--help` after the command lists the options
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<OsString>,
+}
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Image(args) => args.run(),
+            Self::Report(args) => Ok(args.run()),
+            Self::Diff(args) => Ok(args.run()),
+            Self::Objcopy(gnu) => objcopy::run(&gnu.args),
+            Self::Size(gnu) => size::run(&gnu.args),
+            Self::Nm(gnu) => nm::run(&gnu.args),
+            Self::Readelf(gnu) => readelf::run(&gnu.args),
+            Self::Objdump(gnu) => objdump::run(&gnu.args),
+        }
     }
 }
-
-pub const TOOLS: &[super::Tool] = &[];

@@ -1,0 +1,147 @@
+//! Buffered standard output, with the few number formats that the long listings need to be fast.
+
+use std::io::{self, Write};
+
+use barelink_diag::{Diagnostic, Result};
+
+const FLUSH_SIZE: usize = 60 << 10;
+
+/// `write!` for a [`Printer`], which keeps its error until the end.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut $out.buffer, format_args!($($format)*));
+    }};
+}
+
+/// `writeln!` for a [`Printer`].
+macro_rules! putln {
+    ($out:expr, $($format:tt)*) => {{
+        put!($out, $($format)*);
+        $out.end_line();
+    }};
+}
+
+#[derive(Default)]
+pub struct Printer {
+    pub buffer: Vec<u8>,
+    error: Option<io::Error>,
+}
+
+impl Printer {
+    #[inline]
+    pub fn bytes(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        self.buffer.extend_from_slice(bytes.as_ref());
+        self
+    }
+
+    #[inline]
+    pub fn spaces(&mut self, count: usize) -> &mut Self {
+        self.buffer.resize(self.buffer.len() + count, b' ');
+        self
+    }
+
+    /// Left-aligned in at least `width` bytes.
+    #[inline]
+    pub fn padded(&mut self, text: impl AsRef<[u8]>, width: usize) -> &mut Self {
+        self.bytes(&text).spaces(width.saturating_sub(text.as_ref().len()))
+    }
+
+    /// A name from the file, with `^A` for control characters so that it cannot command the terminal.
+    #[inline]
+    pub fn name(&mut self, name: &[u8]) -> &mut Self {
+        if !name.iter().fold(false, |found, byte| found | byte.is_ascii_control()) {
+            return self.bytes(name);
+        }
+        for &byte in name {
+            if byte.is_ascii_control() {
+                self.bytes([b'^', byte.wrapping_add(0x40)])
+            } else {
+                self.bytes([byte])
+            };
+        }
+        self
+    }
+
+    /// Lower-case hexadecimal, with leading zeros up to `width` digits (at most 16).
+    #[inline]
+    pub fn hex(&mut self, value: u64, width: usize) -> &mut Self {
+        let digits = width.max(hex_length(value));
+        self.bytes(&hex_digits(value)[16 - digits..])
+    }
+
+    /// Right-aligned in at least `width` columns.
+    #[inline]
+    pub fn decimal(&mut self, mut value: u64, width: usize) -> &mut Self {
+        let (mut digits, mut start) = ([b' '; 20], 20);
+        while value > 0 || start == 20 {
+            start -= 1;
+            digits[start] = b'0' + (value % 10) as u8;
+            value /= 10;
+        }
+        self.bytes(&digits[start.min(20 - width)..])
+    }
+
+    /// Up to 16 bytes in hexadecimal, in four groups that keep their width.
+    #[inline]
+    pub fn hex_groups(&mut self, row: &[u8]) -> &mut Self {
+        let mut text = [b' '; 35];
+        for (index, &byte) in row.iter().take(16).enumerate() {
+            let at = 2 * index + index / 4;
+            (text[at], text[at + 1]) = (hex_digit(byte >> 4), hex_digit(byte & 15));
+        }
+        self.bytes(text)
+    }
+
+    /// With a dot for each byte that is not printable ASCII.
+    #[inline]
+    pub fn printable(&mut self, bytes: &[u8]) -> &mut Self {
+        self.buffer.extend(bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~') { byte } else { b'.' }));
+        self
+    }
+
+    #[inline]
+    pub fn end_line(&mut self) {
+        self.buffer.push(b'\n');
+        if self.buffer.len() >= FLUSH_SIZE {
+            self.flush();
+        }
+    }
+
+    pub fn flush(&mut self) {
+        if self.error.is_none() {
+            let mut stdout = io::stdout().lock();
+            self.error = stdout.write_all(&self.buffer).and_then(|()| stdout.flush()).err();
+        }
+        self.buffer.clear();
+    }
+
+    /// Whether nobody reads any more, so that a long listing can stop.
+    pub fn is_closed(&self) -> bool {
+        self.error.is_some()
+    }
+
+    /// A reader that has seen enough, like `head`, is no error.
+    pub fn finish(mut self) -> Result<()> {
+        self.flush();
+        let error = self.error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        error.map_or(Ok(()), |error| Err(Diagnostic::io("write", "standard output".as_ref(), &error)))
+    }
+}
+
+pub fn hex_length(value: u64) -> usize {
+    (67 - (value | 1).leading_zeros() as usize) / 4
+}
+
+#[inline]
+fn hex_digits(value: u64) -> [u8; 16] {
+    let mut digits = [0; 16];
+    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(value.to_be_bytes()) {
+        *pair = [byte >> 4, byte & 15].map(hex_digit);
+    }
+    digits
+}
+
+#[inline]
+fn hex_digit(nibble: u8) -> u8 {
+    b"0123456789abcdef"[usize::from(nibble & 15)]
+}
