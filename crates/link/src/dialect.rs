@@ -17,6 +17,11 @@ impl Dialect {
         self >= Self { major: 2, minor }
     }
 
+    /// A map shows 16 digits even for a 32-bit address.
+    pub(crate) fn has_wide_map_addresses(self) -> bool {
+        !self.since(40)
+    }
+
     /// Merged strings and constants all move to the first section of their kind, and padding between strings counts
     /// as empty strings. Before, each stayed in the section that first had it.
     pub(crate) fn pools_merged_sections(self) -> bool {

@@ -54,7 +54,9 @@ use view::{Context, View};
 
 /// `None` if the link failed; the log then says why.
 pub fn link<'o>(options: &'o Options, log: &mut Log) -> Option<Linked<'o>> {
+    report::reproduce::begin(options);
     let linked = load::load(options, log).map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, log));
+    log.diagnostics.extend(report::reproduce::write(options).err());
     match linked {
         Ok(linked) if !log.has_errors() => return Some(linked),
         Err(Stop::Error(error)) => log.add(error),

@@ -6,7 +6,7 @@ use crate::ast::{Assignment, Command};
 use crate::parse::{Includes, NoIncludes, Parser};
 
 /// A range of bytes in one of the [`Sources`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     pub(crate) file: u32,
     pub(crate) start: u32,

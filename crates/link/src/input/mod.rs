@@ -19,12 +19,13 @@ pub use raw::{RawSite, RawSymbol, Relocation, Relocations, SymbolKind, half_at, 
 pub use search::SearchPath;
 pub use section::{Flags, InputSection, Made, Role, kind};
 
-use crate::bytes::{Bytes, keep, to_path};
+use crate::bytes::{Bytes, keep};
 use crate::ids::{FileId, Id, IdVec, SectionId};
+use crate::report::reproduce::{locate, note_read};
 
 /// The contents of a file, which stay for the rest of the process.
 pub fn read(path: &[u8]) -> Result<Bytes> {
-    Ok(keep(InputFile::open(&to_path(path))?))
+    Ok(note_read(path, keep(InputFile::open(&locate(path))?)))
 }
 
 #[derive(Default)]

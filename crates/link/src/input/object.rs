@@ -59,9 +59,18 @@ pub struct Group {
     /// The index of the symbol that names it; `None` for a `.gnu.linkonce` section, which is a group of one.
     pub symbol: Option<u32>,
     pub is_comdat: bool,
+    /// The ELF index of the section that describes it.
+    pub index: u32,
     /// ELF section indexes, in the file's byte order.
     pub(super) members: Bytes,
     pub replaced_by: Option<(FileId, u32)>,
+}
+
+impl Group {
+    /// The size of the section that describes it.
+    pub fn size(&self) -> u64 {
+        4 + self.members.len() as u64
+    }
 }
 
 #[derive(Default)]
@@ -97,7 +106,7 @@ impl Object {
         Self { name, format, origin, ..Self::default() }
     }
 
-    pub fn sections(&self) -> impl Iterator<Item = SectionId> + Clone {
+    pub fn sections(&self) -> impl DoubleEndedIterator<Item = SectionId> + Clone {
         let own =
             (self.first_section..self.first_section + self.section_count).map(|index| SectionId::new(index as usize));
         own.chain(self.attached.iter().copied())

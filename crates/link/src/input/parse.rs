@@ -167,7 +167,7 @@ impl Parsed {
                     }
                 }
                 kind::GROUP => self
-                    .add_group(contents(index)?, header.sh_info(endian))
+                    .add_group(index, contents(index)?, header.sh_info(endian))
                     .ok_or_else(|| format!("group {index} is invalid"))?,
                 _ if header.sh_flags(endian).0 & u64::from(Flags::LINK_ORDER.0) != 0 => {
                     let link = self.object.section(header.sh_link(endian));
@@ -226,6 +226,7 @@ impl Parsed {
                     signature: Hashed::new(name),
                     symbol: None,
                     is_comdat: true,
+                    index,
                     members,
                     replaced_by: None,
                 });
@@ -235,7 +236,7 @@ impl Parsed {
         Ok(())
     }
 
-    fn add_group(&mut self, words: Bytes, symbol_index: u32) -> Option<()> {
+    fn add_group(&mut self, index: u32, words: Bytes, symbol_index: u32) -> Option<()> {
         let big_endian = self.object.format.big_endian;
         let (flags, members) = words.split_at_checked(4)?;
         let symbol = self.object.symbol(symbol_index)?;
@@ -252,6 +253,7 @@ impl Parsed {
             signature: Hashed::new(signature),
             symbol: Some(symbol_index),
             is_comdat,
+            index,
             members,
             replaced_by: None,
         });

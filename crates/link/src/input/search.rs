@@ -3,7 +3,8 @@
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::link::INPUT_NOT_FOUND;
 
-use crate::bytes::{Bytes, join, text, to_path};
+use crate::bytes::{Bytes, join, text};
+use crate::report::reproduce::locate;
 
 #[derive(Default)]
 pub struct SearchPath {
@@ -29,13 +30,13 @@ impl SearchPath {
     /// The files called `name` in the folders, in order.
     pub fn in_folders<'s>(&'s self, name: &'s [u8]) -> impl Iterator<Item = Bytes> + 's {
         let paths = self.dirs.iter().map(move |dir| [dir, &b"/"[..], name].concat());
-        paths.filter(|path| to_path(path).is_file()).map(|path| &*path.leak())
+        paths.filter(|path| locate(path).is_file()).map(|path| &*path.leak())
     }
 
     /// `name` itself if it exists, else the first file of that name in the folders.
     pub fn find(&self, name: Bytes) -> Result<Bytes, Diagnostic> {
         let name = self.under_sysroot(name);
-        let here = to_path(name).metadata().is_ok_and(|found| !found.is_dir()).then_some(name);
+        let here = locate(name).metadata().is_ok_and(|found| !found.is_dir()).then_some(name);
         here.or_else(|| self.in_folders(name).next()).ok_or_else(|| self.not_found(&text(name)))
     }
 

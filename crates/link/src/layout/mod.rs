@@ -91,6 +91,8 @@ pub struct Layout {
     pub slots: IdVec<SlotId, Option<SlotValue>>,
     /// The value of each assignment, as an address.
     pub assigned: IdVec<AssignId, Option<u64>>,
+    /// The value of each `ASSERT` that holds.
+    pub asserted: Map<barelink_script::Span, u64>,
     pub regions: IdVec<RegionId, RegionUse>,
     pub segments: Vec<Segment>,
     /// The first thread-local section.

@@ -156,8 +156,12 @@ impl Pass<'_> {
     }
 
     pub fn assert(&mut self, assertion: &Assertion<'static>) {
-        if let Err(problem) = check_assertion(assertion, self) {
-            self.layout.troubles.push(Trouble::Value(problem));
+        match check_assertion(assertion, self).map(|value| address_of(value, self)) {
+            Ok(value) => drop(self.layout.asserted.insert(assertion.span, value)),
+            Err(problem) => {
+                self.layout.asserted.remove(&assertion.span);
+                self.layout.troubles.push(Trouble::Value(problem));
+            }
         }
     }
 

@@ -13,6 +13,7 @@ use crate::bytes::{Bytes, from_path, keep, text, to_path};
 use crate::ids::AssignId;
 use crate::input::{SearchPath, read};
 use crate::options::{InputMode, Operand};
+use crate::report::reproduce::locate;
 use crate::script::{Item, Mention, Statement};
 
 #[derive(Clone, Copy)]
@@ -50,9 +51,7 @@ struct IncludePath<'i> {
 
 /// GNU ld does not look beside the script for an `INCLUDE`, so doing that last changes no link that works there.
 fn beside(script: Bytes, name: Bytes) -> Option<Bytes> {
-    Some(to_path(script).with_file_name("").join(to_path(name)))
-        .filter(|path| path.is_file())
-        .map(|path| from_path(&path))
+    Some(from_path(&to_path(script).with_file_name("").join(to_path(name)))).filter(|path| locate(path).is_file())
 }
 
 impl Includes<'static> for IncludePath<'_> {

@@ -227,6 +227,7 @@ pub struct Reports {
     pub why_live: Vec<Bytes>,
     pub dependency_file: Option<Bytes>,
     pub reproduce: Option<Bytes>,
+    pub replay: Option<Bytes>,
     pub no_demangle: bool,
 }
 

@@ -300,6 +300,7 @@ pub static OPTIONS: &[Entry] = &[
     value("chip", "NAME", "Check against this chip", |o, v| o.chip = Some(text(v).into())),
     parsed("like-ld", Value("a release such as 2.40"), "Match the layout of this release of GNU ld", |o, v| set(&mut o.dialect, text(v).parse().ok().map(Some))),
     value("why-live", "SYMBOL", "Print what keeps SYMBOL in the image", |o, v| o.reports.why_live.push(v)),
+    value("replay", "FOLDER", "Read the inputs from an unpacked --reproduce archive, as if in FOLDER", |o, v| o.reports.replay = Some(v)),
     value("reproduce", "FILE", "Write a tar archive that replays this link", |o, v| o.reports.reproduce = Some(v)),
     // Accepted without effect
     inert("static Bstatic dn non_shared Bdynamic dy call_shared as-needed no-as-needed copy-dt-needed-entries no-copy-dt-needed-entries \

@@ -11,6 +11,7 @@ use barelink_script::ast::{Expr, Word};
 use barelink_script::eval::Problem;
 
 pub use output::{Output, Part};
+pub use sort::imposed_order;
 pub use traits::Traits;
 
 use crate::assign::Assignments;

@@ -69,7 +69,7 @@ impl Output {
     }
 
     /// Whether it has inputs or statements that would make it exist.
-    pub(super) fn is_used(&self) -> bool {
+    pub fn is_used(&self) -> bool {
         self.first_input.is_some()
             || self.parts.iter().any(|part| matches!(part, Part::Statement(item) if !matches!(item, Item::Fill(_))))
     }

@@ -2,13 +2,21 @@
 
 use std::cmp::Ordering;
 
-use barelink_script::ast::{Order, SortKey};
+use barelink_script::ast::{Order, SectionPattern, SortKey};
 
 use crate::assign::Assignments;
 use crate::ids::{RuleId, SectionId};
 use crate::input::InputSection;
 use crate::load::Loaded;
 use crate::options::Options;
+use crate::script::Script;
+
+/// A section pattern's order once `--sort-section` has had its say.
+pub fn imposed_order(options: &Options, script: &Script, rule: RuleId, order: Order) -> Order {
+    // `.init` and `.fini` are pieces of one function.
+    let is_exempt = matches!(script.sections[script.rules[rule].section].syntax.name, b".init" | b".fini");
+    if is_exempt || order.first == Some(SortKey::Never) { order } else { effective(order, options.sort_section) }
+}
 
 pub fn sort(
     options: &Options,
@@ -17,12 +25,9 @@ pub fn sort(
     rule: RuleId,
     sections: &mut Vec<SectionId>,
 ) {
+    let order = |pattern: &SectionPattern| effective(imposed_order(options, &loaded.script, rule, pattern.order), None);
     let (inputs, rule) = (&loaded.inputs, &loaded.script.rules[rule]);
-    // `.init` and `.fini` are pieces of one function.
-    let imposed = options
-        .sort_section
-        .filter(|_| !matches!(loaded.script.sections[rule.section].syntax.name, b".init" | b".fini"));
-    let orders: Vec<_> = rule.syntax.patterns.iter().map(|pattern| effective(pattern.order, imposed)).collect();
+    let orders: Vec<_> = rule.syntax.patterns.iter().map(order).collect();
     let file_order = effective(rule.syntax.file_order, None);
     if file_order.first.is_none() && orders.iter().all(|order| order.first.is_none()) {
         return;

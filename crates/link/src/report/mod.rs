@@ -1,26 +1,77 @@
 //! What the link tells its user: errors about symbols and relocations, and the reports that options ask for.
 
+mod collected;
+mod dependencies;
 mod faults;
+mod map;
 mod memory;
+mod places;
+pub mod reproduce;
+mod why_live;
 
-use barelink_diag::{Result, demangle};
+use std::path::PathBuf;
+
+use barelink_diag::catalog::general::USAGE;
+use barelink_diag::{Diagnostic, Result, demangle};
+use barelink_image::OutputFile;
 
 pub use faults::{explain_duplicates, explain_faults};
 
+use crate::bytes::{Bytes, text, to_path};
+use crate::deliver::{is_an_input, output_path};
 use crate::ids::SectionId;
 use crate::input::SymbolKind;
 use crate::load::Loaded;
 use crate::log::Log;
+use crate::options::Options;
 use crate::symbols::Definition;
 use crate::target::Target;
 use crate::view::View;
 
 /// Writes the reports. They come before the layout is judged, because they help most when it does not fit.
 pub fn write(view: &View, _: &dyn Target, log: &mut Log) -> Result<()> {
-    if view.options.reports.memory_usage {
+    let (options, loaded, reports) = (view.options, view.loaded, &view.options.reports);
+    let output = output_path(options, Some(loaded));
+    if reports.collected_sections && options.gc_sections {
+        collected::print(view, &mut log.stderr);
+    }
+    match reports.map.or(loaded.script.map) {
+        None if !reports.cross_references => {}
+        // Writing to memory cannot fail.
+        name @ (None | Some(b"-")) => drop(map::write(view, name.is_some(), &mut log.stdout)),
+        Some(name) => {
+            let file = OutputFile::create(&writable(options, Some(loaded), map::path(name, output))?)?;
+            map::write(view, true, &mut file.file()).map_err(|error| file.error(&error))?;
+            file.commit()?;
+        }
+    }
+    if reports.memory_usage {
         log.stdout.extend(memory::usage(view).bytes());
     }
+    for pattern in &reports.why_live {
+        log.stdout.extend(why_live::explain(view, pattern).bytes());
+    }
+    if let Some(name) = reports.dependency_file {
+        OutputFile::write(&writable(options, Some(loaded), name)?, &dependencies::rule(output, &loaded.opened))?;
+    }
     Ok(())
+}
+
+/// The path for a report. `-Map` with its value forgotten would take the next input's name, and destroy that file.
+fn writable(options: &Options, loaded: Option<&Loaded>, name: Bytes) -> Result<PathBuf> {
+    use std::io::Read;
+    let (path, mut magic) = (to_path(name), [0; 8]);
+    let is_read = path.is_file() && std::fs::File::open(&path).and_then(|mut file| file.read_exact(&mut magic)).is_ok();
+    if is_read && (magic.starts_with(b"\x7fELF") || crate::input::is_archive(&magic))
+        || is_an_input(options, loaded, name)
+    {
+        return Err(Diagnostic::error(
+            &USAGE,
+            format!("a report would overwrite the object, library or script `{}`", text(name)),
+        )
+        .help("give the report a name of its own"));
+    }
+    Ok(path)
 }
 
 /// A name for symbol `index` of the file of section `user`; for a section symbol, that of its section.

@@ -1,0 +1,82 @@
+//! `--cref`: for each global symbol, the files that define it and then those that use it.
+
+use super::Names;
+use super::sheet::Sheet;
+use crate::ids::{FileId, Id, IdVec, SymbolId};
+use crate::input::Role;
+use crate::symbols::{Definition, Site};
+use crate::view::View;
+
+/// In the order in which the table lists them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Defines,
+    Common,
+    Uses,
+}
+
+struct Mention {
+    file: FileId,
+    part: Part,
+    /// The index of the symbol's mention before this one.
+    earlier: Option<u32>,
+}
+
+pub struct Table {
+    mentions: Vec<Mention>,
+    /// Each symbol with its last mention, by name.
+    rows: Vec<(SymbolId, u32)>,
+}
+
+impl Table {
+    pub fn of(view: &View, names: &Names) -> Self {
+        let inputs = &view.loaded.inputs;
+        let mut last: IdVec<SymbolId, Option<u32>> = IdVec::filled(None, names.symbols.len());
+        let mut mentions = Vec::<Mention>::with_capacity(inputs.files.iter().map(|file| file.globals.len()).sum());
+        for (file, object) in inputs.files.entries() {
+            for (index, &symbol) in (object.first_global..).zip(&object.globals) {
+                let part = match object.symbol(index).map(|raw| Definition::of(object, &raw).site) {
+                    Some(Site::Section(home)) if inputs.sections[home].role == Role::Duplicate => Part::Uses,
+                    Some(Site::Undefined) | None => Part::Uses,
+                    Some(Site::Common) => Part::Common,
+                    Some(_) => Part::Defines,
+                };
+                match last[symbol].map(|at| &mut mentions[at as usize]).filter(|mention| mention.file == file) {
+                    // With `--wrap`, a file can both define a symbol and use it.
+                    Some(same) if part == Part::Defines => same.part = part,
+                    Some(_) => {}
+                    None => mentions.push(Mention { file, part, earlier: last[symbol].replace(mentions.len() as u32) }),
+                }
+            }
+        }
+        // Most comparisons end at the leading bytes, which are at hand.
+        let lead = |name: &[u8]| u64::from_be_bytes(std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)));
+        let mut rows: Vec<_> = last
+            .entries()
+            .filter_map(|(id, last)| Some(((*last)?, id)))
+            .map(|(at, id)| (lead(names.symbols[id]), id, at))
+            .collect();
+        rows.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| (names.symbols[a.1], a.1.index()).cmp(&(names.symbols[b.1], b.1.index())))
+        });
+        Self { mentions, rows: rows.into_iter().map(|(_, id, at)| (id, at)).collect() }
+    }
+
+    pub fn write(&self, sheet: &mut Sheet, names: &Names) {
+        sheet.lines(&["", "Cross Reference Table", ""]);
+        sheet.put("Symbol").tab(50).put("File").end_line();
+        if self.rows.is_empty() {
+            sheet.lines(&["No symbols"]);
+        }
+        for &(symbol, last) in &self.rows {
+            let mention = |at: u32| &self.mentions[at as usize];
+            sheet.put(names.symbols[symbol]).put(" ");
+            for part in [Part::Defines, Part::Common, Part::Uses] {
+                let all = std::iter::successors(Some(mention(last)), |later| later.earlier.map(mention));
+                for mention in all.filter(|mention| mention.part == part) {
+                    sheet.tab(50).put(names.files[mention.file]).end_line();
+                }
+            }
+        }
+    }
+}

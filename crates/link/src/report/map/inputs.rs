@@ -1,0 +1,74 @@
+//! The lists that open a map: archive members, common symbols, discarded sections and memory regions.
+
+use super::Names;
+use super::script::SectionSymbols;
+use super::sheet::Sheet;
+use crate::input::{Origin, Role};
+use crate::plan::Traits;
+use crate::report::collected::Leftovers;
+use crate::view::View;
+
+pub fn archive_members(sheet: &mut Sheet, view: &View, names: &Names) {
+    let mut heading = &["Archive member included to satisfy reference by file (symbol)", ""][..];
+    for (id, file) in view.loaded.inputs.files.entries() {
+        let (by, symbol) = match file.origin {
+            Origin::Pulled { symbol, by } => (by, names.symbols[symbol]),
+            Origin::WholeArchive => (None, &b"--whole-archive"[..]),
+            _ => continue,
+        };
+        sheet.lines(std::mem::take(&mut heading));
+        sheet.put(names.files[id]).tab_or_wrap(30);
+        if let Some(by) = by {
+            sheet.put(names.files[by]).put(" ");
+        }
+        sheet.put("(").put(symbol).put(")").end_line();
+    }
+}
+
+pub fn common_symbols(sheet: &mut Sheet, view: &View, names: &Names, symbols: &SectionSymbols) {
+    let mut heading = &["", "Allocating common symbols", "Common symbol       size              file", ""][..];
+    for (id, section) in view.loaded.inputs.sections.entries().filter(|entry| entry.1.role == Role::Common) {
+        for &symbol in symbols.in_section(id) {
+            sheet.lines(std::mem::take(&mut heading));
+            sheet.put(names.symbols[symbol]).tab_or_wrap(20).number(view.loaded.symbols[symbol].size);
+            sheet.tab(38).put(names.files[section.file]).end_line();
+        }
+    }
+}
+
+pub fn discarded_sections(sheet: &mut Sheet, view: &View, names: &Names, leftovers: &Leftovers) {
+    if view.options.reports.no_map_discarded {
+        return;
+    }
+    let mut heading = &["", "Discarded input sections", ""][..];
+    leftovers.for_each(|leftover| {
+        sheet.lines(std::mem::take(&mut heading));
+        sheet.put(" ").put(leftover.name).tab_or_wrap(16).address(0).size(leftover.size);
+        sheet.put(" ").put(names.files[leftover.file]).end_line();
+    });
+}
+
+pub fn regions(sheet: &mut Sheet, view: &View) {
+    const LETTERS: [(Traits, &str); 5] = [
+        (Traits::ALLOCATED, "a"),
+        (Traits::CODE, "x"),
+        (Traits::READ_ONLY, "r"),
+        (Traits::DATA, "w"),
+        (Traits::LOADED, "l"),
+    ];
+    sheet.lines(&["", "Memory Configuration", "", "Name             Origin             Length             Attributes"]);
+    let declared = view.loaded.script.regions.entries().map(|(id, region)| {
+        (region.name.text, view.layout.regions[id].origin, view.layout.regions[id].length, region.attributes)
+    });
+    for (name, origin, length, attributes) in declared.chain([(&b"*default*"[..], 0, u64::MAX, &[][..])]) {
+        let padding = " ".repeat(17 - sheet.digits);
+        sheet.put(name).tab(16).put(" ").address(origin).put(&padding).address(length);
+        let [wanted, refused] = Traits::of_region(attributes).map(|traits| {
+            LETTERS.iter().filter(|letter| traits.has(letter.0)).map(|letter| letter.1).collect::<String>()
+        });
+        if !wanted.is_empty() || !refused.is_empty() {
+            sheet.put(&padding).put(wanted).put(if refused.is_empty() { "" } else { "!" }).put(refused);
+        }
+        sheet.end_line();
+    }
+}
