@@ -19,6 +19,7 @@ mod load_image;
 mod output_file;
 pub mod record;
 pub mod regions;
+pub mod shrink_record;
 mod wrap;
 
 pub use address::{LoadAddress, RunAddress};
