@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use barelink_testkit::compare::{Comparison, Job, Side};
-use barelink_testkit::{Arch, Elf, Run, empty_folder, response_file, target_folder, tool};
+use barelink_testkit::{Arch, Elf, Run, empty_folder, release_of, response_file, target_folder, tool};
 
 /// Options that write a second file, which must not replace the user's.
 const SIDE_OUTPUTS: [&str; 3] = ["-Map", "-out-implib", "-dependency-file"];
@@ -19,12 +19,9 @@ pub struct Linkers {
 }
 
 impl Linkers {
-    pub fn new(arch: Arch, gnu: Option<String>, barelink: PathBuf) -> Result<Linkers> {
+    pub fn new(arch: Arch, gnu: Option<String>, barelink: PathBuf) -> Linkers {
         let gnu = gnu.unwrap_or(arch.program("ld"));
-        let banner = tool(&gnu).arg("-v").run();
-        let version = banner.split_whitespace().last().context("the linker prints no version")?;
-        let release = version.split('.').take(2).collect::<Vec<_>>().join(".");
-        Ok(Linkers { arch, gnu, release, barelink })
+        Linkers { arch, release: release_of(&gnu), gnu, barelink }
     }
 
     /// Links in `working_folder`, and leaves the outputs in `results`.
@@ -70,7 +67,7 @@ pub fn run(args: &[String]) -> Result<ExitCode> {
     std::fs::create_dir_all(&results)?;
     let here = Path::new(".");
     let barelink = barelink.map_or_else(|| crate::build_barelink("dev"), Ok)?;
-    let comparison = Linkers::new(arch_of(&expand(here, arguments)), gnu, barelink)?.compare(here, arguments, &results);
+    let comparison = Linkers::new(arch_of(&expand(here, arguments)), gnu, barelink).compare(here, arguments, &results);
     println!("{comparison}");
     if !comparison.agrees() {
         println!("  outputs: {}", results.display());

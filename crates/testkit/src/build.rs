@@ -31,11 +31,12 @@ fn compile_with(compiler: &str, source: &Path, flags: &[String], includes: &[Pat
     let headers = includes.iter().chain([&home]).flat_map(|folder| entries(folder)).filter(is_header);
     let texts: Vec<Vec<u8>> = headers.chain([source.to_owned()]).map(|path| read(&path)).collect();
     cached(&object_name(file_name(source)), (version_of(compiler), source, flags, texts), |object| {
+        let object_only = if compiler == "rustc" { "--emit=obj" } else { "-c" };
         let mut command = tool(compiler);
         for folder in includes {
             command.arg("-I").arg(folder);
         }
-        command.current_dir(&home).args(flags).args(["-c", file_name(source), "-o"]).arg(object).run();
+        command.current_dir(&home).args(flags).args([object_only, file_name(source), "-o"]).arg(object).run();
     })
 }
 
@@ -99,7 +100,8 @@ impl Case {
         let home = home.unwrap_or_else(|| panic!("{}: no source file {name}", self.name));
         let source = folders[home].join(name).canonicalize().expect("the file exists");
         let (compiler, mut flags) = self.compiler_and_flags();
-        flags.extend([self.target.flags, &self.cflags, own_flags].join(" ").split_whitespace().map(String::from));
+        let core_flags = if self.compiler == Compiler::Rustc { "" } else { self.target.flags };
+        flags.extend([core_flags, &self.cflags, own_flags].join(" ").split_whitespace().map(String::from));
         // A shared file sees only the folders after its own, so cases with equal flags share its object.
         let includes: Vec<PathBuf> =
             folders[home + 1..].iter().map(|path| path.canonicalize().expect("used")).collect();
@@ -112,6 +114,11 @@ impl Case {
     fn compiler_and_flags(&self) -> (String, Vec<String>) {
         if self.compiler == Compiler::Gcc {
             return (self.target.arch.program("gcc"), self.specs().iter().map(|flag| flag.to_string()).collect());
+        }
+        if self.compiler == Compiler::Rustc {
+            let triple = self.cflags.split(' ').find_map(|flag| flag.strip_prefix("--target="));
+            let sysroot = crate::rust::sysroot_argument(triple.expect("cflags names a target"));
+            return ("rustc".to_owned(), vec!["--crate-type=lib".to_owned(), sysroot]);
         }
         // Clang reads no specs files, so it is given the folder where gcc finds the C library's headers.
         let mut flags = vec![format!("--target={}", self.target.triple())];

@@ -58,6 +58,8 @@ pub enum Compiler {
     Gcc,
     /// Compiles only; `gcc` still drives the link and brings the libraries.
     Clang,
+    /// For single files, where a case needs what only a recent LLVM emits.
+    Rustc,
 }
 
 /// What `ldflags` is given to.

@@ -33,7 +33,7 @@ pub use cache::{cached, crate_source};
 pub use case::{Case, all_firmware, cases_in, firmware, rust_firmware};
 pub use elf::Elf;
 pub use expect::{Expect, Reference};
-pub use linker::Linker;
+pub use linker::{Linker, release_of};
 pub use target::{Arch, Target};
 pub use tempfile::TempDir;
 pub use tool::{Outcome, Run, cargo, tool};

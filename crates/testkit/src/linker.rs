@@ -3,16 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::cache::version_of;
 use crate::{Arch, cached, tool};
 
-/// The release of the GNU linkers that the tests compare with.
-const REFERENCE_RELEASE: &str = "2.40";
+/// The version of a GNU linker, such as `2.40`: the last word of its banner.
+pub fn release_of(gnu_ld: &str) -> String {
+    let banner = version_of(gnu_ld);
+    banner.lines().next().and_then(|line| line.split(' ').next_back()).expect("the linker has a version").to_owned()
+}
 
 #[derive(Clone, Debug)]
 pub enum Linker {
     /// The cross toolchain's own.
     Gnu,
-    /// This barelink binary, matching the reference release of GNU ld.
+    /// This barelink binary, told to match the release of the toolchain's own.
     Barelink(PathBuf),
 }
 
@@ -35,7 +39,7 @@ impl Linker {
             Linker::Gnu => arch.tool("ld"),
             Linker::Barelink(binary) => {
                 let mut command = tool(binary);
-                command.arg("ld").env("BARELINK_LIKE_LD", REFERENCE_RELEASE);
+                command.arg("ld").env("BARELINK_LIKE_LD", release_of(&arch.program("ld")));
                 command
             }
         }
@@ -48,7 +52,8 @@ impl Linker {
                 std::fs::create_dir(folder).expect("cannot create a folder");
                 std::os::unix::fs::symlink(binary, folder.join("ld")).expect("cannot create a link");
             });
-            gcc.arg("-B").arg(shims.join("")).env("BARELINK_LIKE_LD", REFERENCE_RELEASE);
+            let arch = if gcc.get_program().to_string_lossy().contains("riscv") { Arch::RiscV } else { Arch::Arm };
+            gcc.arg("-B").arg(shims.join("")).env("BARELINK_LIKE_LD", release_of(&arch.program("ld")));
         }
     }
 }

@@ -34,14 +34,18 @@ pub fn sysroot_for(triple: &str) -> Option<PathBuf> {
     [toolchain_path("sysroot"), built_sysroot()].into_iter().find(|root| root.join("lib/rustlib").join(triple).exists())
 }
 
+pub(crate) fn sysroot_argument(triple: &str) -> String {
+    let sysroot = sysroot_for(triple).unwrap_or_else(|| panic!("no Rust target {triple}; run `cargo xtask test`"));
+    format!("--sysroot={}", sysroot.display())
+}
+
 impl Case {
     /// Builds the package as a user would, with `-C linker=LINKER`. More `rustc` arguments may follow.
     pub fn cargo_command(&self, linker: &Path, ldflags: &str) -> Command {
         let Cargo { triple, profile } = self.cargo.as_ref().expect("the case is a Cargo package");
-        let sysroot = sysroot_for(triple).unwrap_or_else(|| panic!("no Rust target {triple}; run `cargo xtask test`"));
         let mut command = cargo();
         command.current_dir(&self.folder).env("CARGO_TARGET_DIR", target_folder("rust-firmware"));
-        command.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display()));
+        command.env("CARGO_ENCODED_RUSTFLAGS", sysroot_argument(triple));
         command.args(["rustc", "--locked", "--message-format=json-render-diagnostics"]);
         command.args(["--target", triple, "--profile", profile, "--", "-L"]).arg(&self.folder);
         command.arg(format!("-Clinker={}", linker.display())).arg(format!("-Clink-args={ldflags}"));

@@ -65,7 +65,7 @@ pub fn run(args: &[String]) -> Result<ExitCode> {
             arch,
             inputs,
             products,
-            linkers: Linkers::new(arch, None, barelink.clone())?,
+            linkers: Linkers::new(arch, None, barelink.clone()),
             filter,
         });
     }
