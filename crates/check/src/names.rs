@@ -61,5 +61,7 @@ pub fn is_ram_region(name: &str) -> bool {
 /// Whether a file, named as in `/usr/lib/libc.a(strlen.o)`, is one of the toolchain's start files.
 pub fn is_start_file(file: &str) -> bool {
     let name = file.rsplit(['/', '\\']).next().unwrap_or(file);
-    ["crtbegin.o", "crtend.o", "crti.o", "crtn.o"].contains(&name) || name.ends_with("crt0.o")
+    ["crtbegin.o", "crtend.o", "crti.o", "crtn.o"].contains(&name)
+        || name.ends_with("-crt0.o")
+        || name.starts_with("crt0") && file.contains("/lib")
 }

@@ -7,7 +7,7 @@ use barelink_chips::Chip;
 use barelink_diag::catalog::boot::NOT_CHECKABLE;
 use barelink_diag::{Diagnostic, Result, demangle};
 use barelink_image::elf::abi;
-use barelink_image::record::{Fate, Global, InputSection, LinkRecord, ScriptItem, ScriptText};
+use barelink_image::record::{Global, InputSection, LinkRecord, ScriptItem, ScriptText};
 use barelink_image::{Firmware, LoadAddress, RunAddress, Section, SourceLines, Symbol};
 use barelink_sim::Core;
 
@@ -31,7 +31,6 @@ pub struct Program<'a> {
     /// The section that is stored first in the memory that the program starts from.
     pub first: &'a Section<'a>,
     start: OnceCell<Start>,
-    globals: OnceCell<Vec<Global<'a>>>,
     lines: SourceLines<'a>,
 }
 
@@ -49,8 +48,8 @@ impl<'a> Program<'a> {
         let chip_core = chip.and_then(|chip| target::of_chip(chip, &built_for));
         let map = MemoryMap::new(subject, target::is_cortex_m(chip_core.as_ref().unwrap_or(&built_for)));
         let first = first_section(firmware).ok_or_else(|| refuse("it has no section to load".into()))?;
-        let (start, globals, lines) = (OnceCell::new(), OnceCell::new(), SourceLines::new(firmware));
-        Ok(Self { firmware, chip, record, script, built_for, chip_core, map, first, start, globals, lines })
+        let (start, lines) = (OnceCell::new(), SourceLines::new(firmware));
+        Ok(Self { firmware, chip, record, script, built_for, chip_core, map, first, start, lines })
     }
 
     pub fn is_cortex_m(&self) -> bool {
@@ -113,24 +112,53 @@ impl<'a> Program<'a> {
     }
 
     /// From the link's record if there is one, which also knows those that were dropped or stripped.
-    pub fn globals(&self) -> &[Global<'a>] {
-        self.globals.get_or_init(|| {
-            let mut globals = Vec::new();
-            match self.record {
-                Some(record) => record.visit_globals(&mut |global| globals.push(global)),
-                None => {
-                    globals.extend(self.symbols().iter().filter(|it| !it.is_local() && it.is_defined()).map(|it| {
-                        let is_code = it.is_function() || it.kind == abi::STT_NOTYPE && self.is_code(it.value);
-                        Global { name: it.name, value: Some(it.value), is_weak: it.is_weak(), is_code, file: None }
-                    }))
-                }
-            }
-            globals
-        })
+    pub fn global(&self, name: &str) -> Option<Global<'a>> {
+        match self.record {
+            Some(record) => record.global(name.as_bytes()),
+            None => self.firmware.symbol(name).filter(|symbol| !symbol.is_local()).map(|symbol| self.as_global(symbol)),
+        }
     }
 
     pub fn value_of(&self, name: &str) -> Option<u64> {
-        self.globals().iter().find(|global| global.name == name.as_bytes())?.value
+        self.global(name)?.value
+    }
+
+    pub fn weak_functions(&self, wanted: impl Fn(&Global) -> bool) -> Vec<Global<'a>> {
+        self.functions(LinkRecord::visit_weak_globals, |global| global.is_weak && wanted(global))
+    }
+
+    /// Without a record, every function may be one.
+    pub fn unreferenced_functions(&self, wanted: impl Fn(&Global) -> bool) -> Vec<Global<'a>> {
+        self.functions(LinkRecord::visit_unreferenced_globals, wanted)
+    }
+
+    fn functions(
+        &self,
+        from_record: fn(&'a (dyn LinkRecord + 'a), &mut dyn FnMut(Global<'a>)),
+        wanted: impl Fn(&Global) -> bool,
+    ) -> Vec<Global<'a>> {
+        let mut functions = Vec::new();
+        let mut visit = |global: Global<'a>| functions.extend(Some(global).filter(|it| it.is_code && wanted(it)));
+        match self.record {
+            Some(record) => from_record(record, &mut visit),
+            None => self
+                .symbols()
+                .iter()
+                .filter(|it| !it.is_local() && it.is_defined())
+                .for_each(|it| visit(self.as_global(it))),
+        }
+        functions
+    }
+
+    fn as_global(&self, symbol: &Symbol<'a>) -> Global<'a> {
+        let is_code = symbol.is_function() || symbol.kind == abi::STT_NOTYPE && self.is_code(symbol.value);
+        Global { name: symbol.name, value: Some(symbol.value), is_weak: symbol.is_weak(), is_code, file: None }
+    }
+
+    /// The inputs that `--gc-sections` removed, of those whose names are `wanted`.
+    pub fn collected_inputs(&self, wanted: fn(&[u8]) -> bool) -> Vec<InputSection<'a>> {
+        let is_collected = |input: &InputSection| self.record.is_some_and(|record| record.is_collected(input));
+        self.inputs(|input| input.address.is_none() && wanted(input.name) && is_collected(input))
     }
 
     /// Empty without a record.
@@ -232,10 +260,7 @@ fn first_section<'a>(firmware: &'a Firmware<'a>) -> Option<&'a Section<'a>> {
 }
 
 pub fn placed_range(input: &InputSection) -> Option<Range<u64>> {
-    match input.fate {
-        Fate::Placed(RunAddress(start)) => Some(start..start.saturating_add(input.size)),
-        Fate::Collected | Fate::Discarded => None,
-    }
+    input.address.map(|RunAddress(start)| start..start.saturating_add(input.size))
 }
 
 pub fn hex(address: u64) -> String {

@@ -18,16 +18,8 @@ pub struct InputSection<'r> {
     pub file: FileIndex,
     pub size: u64,
     pub is_code: bool,
-    pub fate: Fate,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
-    Placed(RunAddress),
-    /// `--gc-sections` found no use for it.
-    Collected,
-    /// The script, or another copy of its group, removed it.
-    Discarded,
+    /// `None` if it did not reach the output.
+    pub address: Option<RunAddress>,
 }
 
 /// The definition that a global name resolved to.
@@ -65,10 +57,15 @@ pub trait LinkRecord {
     /// Visits every input section that takes memory and is not empty, whatever became of it.
     fn visit_sections<'r>(&'r self, visit: &mut dyn FnMut(InputSection<'r>));
 
-    fn visit_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>));
+    /// Whether it was `--gc-sections` that removed the section, and not the script.
+    fn is_collected(&self, section: &InputSection) -> bool;
 
-    /// Whether any file but its own refers to the global `name`.
-    fn is_referenced(&self, name: &[u8]) -> bool;
+    fn global(&self, name: &[u8]) -> Option<Global<'_>>;
+
+    fn visit_weak_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>));
+
+    /// Visits the globals that no file but their own refers to.
+    fn visit_unreferenced_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>));
 
     /// The file's symbols that reached the output, mapping symbols included, with their final values. They are there
     /// even when the output is stripped.

@@ -23,6 +23,7 @@ mod parallel;
 mod pieces;
 mod plan;
 mod query;
+mod record;
 mod report;
 mod script;
 mod shims;

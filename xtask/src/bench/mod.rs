@@ -2,6 +2,7 @@
 //!
 //! Each group is a file with a `run` function, listed in [`GROUPS`]. Inputs are cached under `target/`.
 
+mod check;
 mod generated;
 mod link;
 mod measure;
@@ -17,6 +18,7 @@ const GROUPS: &[fn(&Bench) -> Result<()>] = &[
     // Each prints its own table.
     link::run,
     tools::run,
+    check::run,
 ];
 
 pub struct Bench {

@@ -4,17 +4,22 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use barelink_diag::Result;
-use barelink_link::{Log, Options, answer_queries, default_releases, expand_response_files, link};
+use barelink_check::{Gravity, Subject, Verdict};
+use barelink_chips::Chip;
+use barelink_diag::catalog::boot::PROOF_INCOMPLETE;
+use barelink_diag::{Diagnostic, Result};
+use barelink_image::Firmware;
+use barelink_link::{Linked, Log, Options, answer_queries, default_releases, expand_response_files, link};
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let arguments = arguments.iter().map(|argument| &*argument.as_encoded_bytes().to_vec().leak());
     let mut options = Options::parse(expand_response_files(arguments)?)?;
     options.releases = default_releases(std::env::args_os().next().unwrap_or_default().as_ref())?;
+    let chip = options.chip.as_deref().map(barelink_chips::find).transpose()?;
     let mut log = Log::default();
     if answer_queries(&options, &mut log)
         && let Some(linked) = link(&options, &mut log)
-        && let Err(error) = linked.commit(&mut log)
+        && let Err(error) = deliver(linked, &options, chip.as_ref(), &mut log)
     {
         log.add(error);
     }
@@ -23,4 +28,44 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     log.diagnostics.iter().for_each(|diagnostic| diagnostic.emit());
     super::print(&log.stdout)?;
     Ok(if log.has_errors() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// Checks the image before it gets its name, so that a refused one leaves no file. The findings come after the linker
+/// has applied `--fatal-warnings`, which therefore leaves them alone.
+fn deliver(linked: Linked, options: &Options, chip: Option<&Chip>, log: &mut Log) -> Result<()> {
+    let findings = check(&linked, options.check, chip).unwrap_or_else(|error| vec![error]);
+    log.diagnostics.extend(findings.into_iter().filter(|finding| finding.is_error() || !options.no_warnings));
+    if log.has_errors() {
+        linked.abandon();
+        return Ok(());
+    }
+    linked.commit(log)
+}
+
+/// `request` is what `--check` or `--no-check` says.
+fn check(linked: &Linked, request: Option<bool>, chip: Option<&Chip>) -> Result<Vec<Diagnostic>> {
+    let name = linked.path().display();
+    let unproven = |message: String| Diagnostic::warning(&PROOF_INCOMPLETE, message);
+    match (request, linked.why_not_firmware()) {
+        (Some(false), _) | (None, Some(_)) => return Ok(Vec::new()),
+        (Some(true), Some(reason)) => return Ok(vec![unproven(format!("`{name}` is not checked: {reason}"))]),
+        (_, None) => {}
+    }
+    let bytes = linked.elf()?;
+    let firmware = match Firmware::parse(name.to_string(), &bytes) {
+        // An image past the reader's limits is still a good link.
+        Err(_) if request.is_none() => return Ok(Vec::new()),
+        firmware => firmware?,
+    };
+    let subject = Subject { firmware: &firmware, chip, record: Some(linked), script: Some(linked) };
+    if request.is_none() {
+        return Ok(barelink_check::static_rules(subject).iter().map(|it| it.diagnostic(Gravity::Refusal)).collect());
+    }
+    let report = match barelink_check::check(subject, None) {
+        Ok(report) => report,
+        Err(refusal) => return Ok(vec![unproven(refusal.message.clone())]),
+    };
+    let doubt = report.proof.unknown.as_ref().filter(|_| report.verdict() == Verdict::Unknown);
+    let doubt = doubt.map(|reason| unproven(format!("it is not known whether `{name}` starts: {reason}")));
+    Ok(report.findings.iter().map(|finding| finding.diagnostic(Gravity::Fault)).chain(doubt).collect())
 }

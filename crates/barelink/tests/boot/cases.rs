@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use barelink_testkit::{Outcome, entries, read};
+use barelink_testkit::{Linker, Outcome, entries, read};
 use libtest_mimic::Trial;
 use serde::Deserialize;
 
 use crate::project::{Project, cases_folder};
-use crate::{check, check_json, trial};
+use crate::{BARELINK, check, check_json, trial};
 
 /// tests/boot/README.md describes the keys.
 #[derive(Clone, Default, Deserialize)]
@@ -66,6 +66,9 @@ impl Case {
             let elf = compiled.link_with_gnu();
             expect_named(&self.with_chip(&["--script=link.ld"], |options| check(&elf, options)));
         }
+        let (elf, link) = self.with_chip(&["--check"], |options| compiled.link(&Linker::barelink(BARELINK), options));
+        expect_named(&link);
+        assert_eq!(elf.exists(), !link.stderr.contains("error["), "{link}");
     }
 
     fn twin_passes(&self) {
@@ -80,6 +83,13 @@ impl Case {
                 };
                 assert!(is_as_expected && report["findings"][0].is_null(), "{flags:?} {options:?}: {report:#}");
             }
+            if !flags.is_empty() {
+                continue;
+            }
+            let (_, link) = self.with_chip(&["--check"], |options| compiled.link(&Linker::barelink(BARELINK), options));
+            let is_as_expected =
+                self.unknown.as_ref().map_or(link.stderr.is_empty(), |words| link.stderr.contains(words));
+            assert!(link.succeeded() && is_as_expected, "{flags:?}: {link}");
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The boot checks, through `barelink ld --check` and `barelink check`.
 
 mod cases;
+mod command;
+mod mutation;
 mod project;
 
 use std::path::Path;
@@ -13,6 +15,8 @@ const BARELINK: &str = env!("CARGO_BIN_EXE_barelink");
 
 fn main() -> std::process::ExitCode {
     let mut trials = cases::trials();
+    trials.extend(command::trials());
+    trials.push(trial("mutants", mutation::verdicts_agree_with_qemu));
     for case in all_firmware().into_iter().filter(|case| case.output.is_some()) {
         trials.push(trial(format!("firmware::{}", case.name), || {
             let build = case.build();
@@ -22,6 +26,8 @@ fn main() -> std::process::ExitCode {
                 (&"pass".into(), &Value::Array(Vec::new())),
                 "{report:#}"
             );
+            let (_, link) = build.try_link(&Linker::barelink(BARELINK), &["-Wl,--check"]);
+            assert!(link.succeeded() && !link.stderr.contains("[B0"), "{link}");
         }));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

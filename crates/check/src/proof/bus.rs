@@ -44,6 +44,8 @@ pub struct ProofBus<'r> {
     bounds: Vec<u64>,
     pub first_stack: Option<u64>,
     pub last_call: Option<Call>,
+    /// The address and value of the latest load from memory.
+    pub last_load: (u64, u64),
     /// A guess at a peripheral, or junk in RAM, has decided a branch.
     pub has_guessed: bool,
     /// The latest instruction whose address was a guess.
@@ -83,6 +85,7 @@ impl<'r> ProofBus<'r> {
             bounds: bounds.collect(),
             first_stack: None,
             last_call: None,
+            last_load: (0, 0),
             has_guessed: false,
             guessed_address_at: None,
             has_guessed_jump: false,
@@ -208,6 +211,7 @@ impl Bus for ProofBus<'_> {
                 return Ok(self.devices.load(access, progress));
             }
         };
+        self.last_load = (access.address, value.bits);
         if self.ledger.outstanding > 0 {
             self.ledger.loaded(access.address, value);
             self.bounds_read.extend(self.bounds.contains(&value.bits).then_some(access.address));

@@ -38,7 +38,17 @@ impl Machine<'_, '_> {
         let home = firmware.region_at(self.program.first.load_address.0);
         let is_ours = self.bus.medium(target) == Some(Medium::Ram) || home.is_some_and(|home| home.contains(target));
         let is_plausible = !matches!(fault, Fault::ArmState) && (0x100..0xe000_0000).contains(&target) && !is_ours;
-        !self.program.is_code(target) && (is_plausible || self.bus.has_guessed_jump)
+        !self.program.is_code(target)
+            && (is_plausible || self.bus.has_guessed_jump)
+            && self.stray_constructor().is_none()
+    }
+
+    /// The place beside a list of constructors from which the current address was just loaded, if it was.
+    pub fn stray_constructor(&self) -> Option<u64> {
+        const NEARBY: u64 = 64;
+        let (place, value) = self.bus.last_load;
+        let mut slots = self.duties.constructors.iter().filter_map(|constructor| constructor.slot);
+        (value & !1 == self.cpu.pc() && slots.any(|slot| slot.abs_diff(place) <= NEARBY)).then_some(place)
     }
 
     pub fn argument(&self, index: u8) -> Register {

@@ -38,7 +38,7 @@ impl Goal {
         }
         let mut files = program.symbols().iter().filter(|symbol| symbol.kind == abi::STT_FILE);
         let has_lto_file = files.any(|file| file.name == b"<artificial>" || names::mentions(file.name, &["ltrans"]));
-        let had_main = program.globals().iter().any(|global| global.name == b"main");
+        let had_main = program.global("main").is_some();
         Ok(Self::DutiesMet { is_optimised: has_lto_file || had_main })
     }
 
@@ -66,7 +66,12 @@ impl Goal {
 /// By its symbol, by a compiler's clone of it such as `main.isra.0`, or by its C++ or Rust name.
 fn function(program: &Program, name: &str) -> Option<u64> {
     let is_code = |&address: &u64| program.is_code(address);
-    let code = || program.symbols().iter().filter(|symbol| symbol.is_defined() && is_code(&symbol.value));
+    let code = || {
+        program
+            .symbols()
+            .iter()
+            .filter(|it| it.section_index().is_some_and(|at| program.firmware.sections[at].is_code()))
+    };
     let is_clone = |symbol: &[u8]| names::is_of(symbol, &[name]) && !names::mentions(symbol, &[".cold", ".part"]);
     let is_mangled = |symbol: &[u8]| name != "main" && demangle(symbol).split('(').next() == Some(name);
     let address = (program.value_of(name).filter(is_code))

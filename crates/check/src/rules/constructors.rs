@@ -2,13 +2,13 @@
 
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::CONSTRUCTORS_DROPPED;
-use barelink_image::record::{Fate, ScriptItem};
+use barelink_image::record::ScriptItem;
 
 use crate::program::{Program, quoted, text};
 use crate::{Finding, names};
 
 pub fn check(program: &Program) -> Option<Finding> {
-    let mut dropped = program.inputs(|input| input.fate == Fate::Collected && names::is_constructor_list(input.name));
+    let mut dropped = program.collected_inputs(names::is_constructor_list);
     dropped.retain(|input| !is_toolchain(&program.file_of(input)));
     let list = text(dropped.first()?.name);
     let family = list.split('.').nth(1).unwrap_or_default();

@@ -17,24 +17,24 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
         true => is_vector(global),
         false => global.value.is_some() && is_handler_name(global.name),
     };
-    let code = || program.globals().iter().filter(|global| global.is_code);
-    let defaults: Vec<&[u8]> = code().filter(|it| it.is_weak && is_handler(it)).map(|it| it.name).collect();
-    if defaults.is_empty() {
+
+    let defaults: Vec<&[u8]> = program.weak_functions(is_handler).iter().map(|it| it.name).collect();
+    // Without a table or a record, nothing tells a handler that is in use from one that is not.
+    if defaults.is_empty() || program.record.is_none() && !program.is_cortex_m() {
         return;
     }
     findings.extend(left_in_archives(program, &defaults).map(Finding::suspect));
-    let is_unused = |global: &Global| match program.record {
-        Some(record) => global.value.is_none() || !record.is_referenced(global.name),
-        None => program.is_cortex_m(),
-    };
     let mut spellings = None;
-    for stray in code().filter(|it| !it.is_weak && is_handler_name(it.name) && !is_vector(it) && is_unused(it)) {
+    for stray in &program.unreferenced_functions(|it| !it.is_weak && is_handler_name(it.name) && !is_vector(it)) {
         let spellings = spellings.get_or_insert_with(|| defaults.iter().map(|it| Spelling::of(it)).collect::<Vec<_>>());
         // Without a record, nothing shows that the function is never called, so only a sure likeness counts.
         let loosest = if program.record.is_some() { Likeness::Part } else { Likeness::Letters };
         let spelling = Spelling::of(stray.name);
         let alike = spellings.iter().zip(&defaults).filter_map(|(it, name)| Some((spelling.likeness(it)?, name)));
-        if let Some((_, default)) = alike.min().filter(|(likeness, _)| *likeness <= loosest) {
+        let is_toolchain = || {
+            program.record.zip(stray.file).is_some_and(|(record, file)| names::is_start_file(&record.file_name(file)))
+        };
+        if let Some((_, default)) = alike.min().filter(|(likeness, _)| *likeness <= loosest && !is_toolchain()) {
             findings.push(Finding::suspect(misnamed(program, stray, &text(default))));
         }
     }

@@ -82,17 +82,18 @@ fn check_inputs(program: &Program, record: &dyn LinkRecord) -> Option<Finding> {
     if let Some(core) = &program.chip_core {
         return finding(Gravity::Refusal, core, offences(core, &|_| true));
     }
-    let main = program.globals().iter().find(|global| global.name == b"main").and_then(|global| global.file);
+    let main = program.global("main").and_then(|global| global.file);
+    let suffices =
+        |core: &Core| !kinds.iter().filter_map(|kind| kind.1.as_ref()).any(|it| target::may_exceed(it, core));
+    if union(&mut main.or(files().find(|&file| built_for(file).is_some() && is_own(file))).into_iter())
+        .is_some_and(|it| suffices(&it))
+    {
+        return None;
+    }
     let reset = program.start().table().map_or(program.firmware.entry().0, |table| table.words[1]);
     let startup = program.input_at(reset & !1).map(|input| input.file);
     let startup = startup.filter(|&file| !names::is_start_file(&record.file_name(file)));
     let heart = union(&mut main.into_iter().chain(startup));
-    if heart
-        .as_ref()
-        .is_some_and(|heart| !kinds.iter().filter_map(|it| it.1.as_ref()).any(|it| target::may_exceed(it, heart)))
-    {
-        return None;
-    }
     let own = union(&mut files().filter(|&file| is_own(file)).chain(main).chain(startup))?;
     // One of the program's own objects may be meant for a better core than `main` needs, so that is only suspect.
     finding(Gravity::Refusal, &own, offences(&own, &|_| true)).or_else(|| {
@@ -101,8 +102,10 @@ fn check_inputs(program: &Program, record: &dyn LinkRecord) -> Option<Finding> {
 }
 
 fn offence(program: &Program, core: &Core, ranges: Vec<Range<u64>>, symbols: &[Symbol]) -> Option<Offence> {
-    let mut by_address: Vec<&Symbol> =
-        symbols.iter().filter(|it| it.is_program_name() && it.section_index().is_some()).collect();
+    let mut by_address: Vec<&Symbol> = symbols
+        .iter()
+        .filter(|it| it.is_program_name() && (program.record.is_some() || it.section_index().is_some()))
+        .collect();
     by_address.sort_by_key(|symbol| (symbol.address(), symbol.is_function()));
     let mut offence: Option<Offence> = None;
     code::visit(program, &ranges, symbols, &mut |address, instruction| {

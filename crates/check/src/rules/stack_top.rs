@@ -84,7 +84,9 @@ pub fn variable_at<'p>(program: &Program<'p>, address: u64) -> Option<&'p Symbol
 fn inside_data(program: &Program, top: u64, what: &str) -> Option<Diagnostic> {
     let variable = variable_at(program, top.checked_sub(1)?)?;
     let end = (variable.address() + variable.size).0;
-    if end.wrapping_sub(top) <= TOP_SLACK && variable.size >= SMALLEST_STACK {
+    // A symbol for the stack at a variable's end shows that the script forgot to reserve room.
+    let has_own_symbol = || program.labels(top, None).iter().any(|label| names::is_stack(label.as_bytes()));
+    if end.wrapping_sub(top) <= TOP_SLACK && variable.size >= SMALLEST_STACK && !has_own_symbol() {
         return None;
     }
     let section = program.firmware.section_at(variable.address())?;

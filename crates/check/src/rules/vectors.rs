@@ -2,7 +2,7 @@
 
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{BAD_VECTOR, NO_VECTOR_TABLE, START_NOT_FIRST, VECTOR_TABLE_ALIGNMENT};
-use barelink_image::record::{Fate, ScriptItem};
+use barelink_image::record::ScriptItem;
 use barelink_image::{RunAddress, Section};
 use barelink_isa::arm::Architecture;
 use barelink_sim::Core;
@@ -44,7 +44,7 @@ fn lost_table(program: &Program) -> Option<Diagnostic> {
                 .help(format!("give the section the \"a\" flag where it is defined: `.section {name}, \"a\"`")),
         });
     }
-    let dropped = program.inputs(|input| input.fate == Fate::Collected && names::is_vector_table(input.name));
+    let dropped = program.collected_inputs(names::is_vector_table);
     let input = dropped.first()?;
     let name = text(input.name);
     let diagnostic = Diagnostic::error(&NO_VECTOR_TABLE, format!("`--gc-sections` removed the vector table `{name}`"));

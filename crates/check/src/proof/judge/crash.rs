@@ -147,6 +147,10 @@ fn bad_jump(machine: &Machine, fault: Fault) -> Diagnostic {
     let section =
         program.firmware.section_at(RunAddress(target)).filter(|section| section.needs_copy() || !section.is_loaded());
     let diagnostic = section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section));
+    let diagnostic = machine.stray_constructor().into_iter().fold(diagnostic, |it, place| {
+        it.note(format!("it took the word at {} for a constructor", program.labelled(place)))
+            .help("check the symbols that bound the list of constructors")
+    });
     let call = machine.bus.last_call.map(|call| format!("the last call was from {}", program.code_at(call.pc)));
     call.into_iter().fold(diagnostic, Diagnostic::note)
 }
@@ -174,8 +178,7 @@ pub fn default_handler(machine: &Machine, end: End) -> Option<Diagnostic> {
     let table =
         program.start().table().filter(|_| matches!(end, End::Spin) && number != 0 && !machine.bus.is_astray)?;
     let vector = *table.words.get(number)?;
-    let weak: Vec<&[u8]> =
-        program.globals().iter().filter(|it| it.is_weak && it.value == Some(vector)).map(|it| it.name).collect();
+    let weak: Vec<&[u8]> = program.weak_functions(|it| it.value == Some(vector)).iter().map(|it| it.name).collect();
     let is_shared = table.words.iter().filter(|&&word| word == vector).count() > 1;
     if machine.end_pc.wrapping_sub(vector & !1) > LOOP_SIZE || weak.is_empty() && !is_shared {
         return None;
