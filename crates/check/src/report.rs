@@ -70,6 +70,8 @@ pub struct Proof {
     pub goal: String,
     /// The instructions from reset to the goal, if the run got there.
     pub instructions_to_goal: Option<u64>,
+    /// The stack pointer there, if it was set.
+    pub stack_at_goal: Option<u64>,
     pub instructions: u64,
     pub bytes_copied: u64,
     pub bytes_cleared: u64,
