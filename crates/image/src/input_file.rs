@@ -21,7 +21,12 @@ enum Storage {
 
 impl InputFile {
     pub fn open(path: &Path) -> Result<Self> {
-        File::open(path).and_then(|file| Self::from_file(&file)).map_err(|error| Diagnostic::io("read", path, &error))
+        let opened = File::open(path).and_then(|file| Self::from_file(&file));
+        #[cfg(unix)]
+        if let Ok(Self(Storage::Mapped(mapping))) = &opened {
+            crate::signals::watch_mapping(mapping, path);
+        }
+        opened.map_err(|error| Diagnostic::io("read", path, &error))
     }
 
     pub fn from_file(file: &File) -> io::Result<Self> {

@@ -20,6 +20,8 @@ mod output_file;
 pub mod record;
 pub mod regions;
 pub mod shrink_record;
+#[cfg(unix)]
+pub mod signals;
 mod wrap;
 
 pub use address::{LoadAddress, RunAddress};

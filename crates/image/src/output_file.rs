@@ -2,6 +2,8 @@
 //!
 //! The bytes go to a temporary file beside the target, which takes the target's name on `commit`. A device or pipe
 //! cannot be replaced, so it is sent a copy instead. Either way, the writer has a regular file to seek in.
+//!
+//! On Linux the temporary file has no name, so even a killed process leaves nothing behind.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, Write};
@@ -25,7 +27,7 @@ enum Target {
     Stream,
 }
 
-/// A path that is removed on drop, unless it has been taken.
+/// A path that is removed on drop, unless it has been taken or the file has none.
 struct Temporary(Option<PathBuf>);
 
 impl OutputFile {
@@ -42,6 +44,13 @@ impl OutputFile {
         let output = Self::create(path)?;
         output.file().write_all(bytes).map_err(|error| output.error(&error))?;
         output.commit()
+    }
+
+    /// Removes the file that an output at `path` would replace, if it can. Devices and symbolic links stay.
+    pub fn remove(path: &Path) {
+        if let Ok(Target::Replace(target)) = find_target(path) {
+            let _ = fs::remove_file(target);
+        }
     }
 
     fn with_mode(path: &Path, mode: u32) -> Result<Self> {
@@ -83,6 +92,8 @@ impl OutputFile {
                 fs::rename(temporary, target)?;
                 self.temporary.0 = None;
             }
+            #[cfg(target_os = "linux")]
+            (Target::Replace(target), None) => unnamed::publish(&self.file, target)?,
             _ => {
                 self.file.rewind()?;
                 io::copy(&mut self.file, &mut OpenOptions::new().write(true).truncate(true).open(&self.path)?)?;
@@ -121,9 +132,14 @@ fn find_target(path: &Path) -> io::Result<Target> {
 
 fn create_temporary(directory: &Path, mode: u32) -> io::Result<(File, Temporary)> {
     let mut options = OpenOptions::new();
-    options.read(true).write(true).create_new(true);
+    options.read(true).write(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
+    #[cfg(target_os = "linux")]
+    if let Some(file) = unnamed::create(options.clone(), directory) {
+        return Ok((file, Temporary(None)));
+    }
+    options.create_new(true);
     let mut attempt = 0;
     loop {
         let path = directory.join(format!(".barelink-{}-{attempt}.tmp", std::process::id()));
@@ -131,6 +147,43 @@ fn create_temporary(directory: &Path, mode: u32) -> io::Result<(File, Temporary)
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
             opened => return Ok((opened?, Temporary(Some(path)))),
         }
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::ffi::CString;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+
+    use super::*;
+
+    /// The only way to give such a file a name without privileges.
+    const DESCRIPTORS: &str = "/proc/self/fd";
+
+    /// `None` where the file system cannot do it.
+    pub fn create(mut options: OpenOptions, directory: &Path) -> Option<File> {
+        let file = options.custom_flags(libc::O_TMPFILE).open(directory.join(".")).ok();
+        file.filter(|_| Path::new(DESCRIPTORS).exists())
+    }
+
+    #[allow(unsafe_code)]
+    pub fn publish(file: &File, target: &Path) -> io::Result<()> {
+        let from = CString::new(format!("{DESCRIPTORS}/{}", file.as_raw_fd()))?;
+        let (to, here) = (CString::new(target.as_os_str().as_encoded_bytes())?, libc::AT_FDCWD);
+        // SAFETY: both paths end in a zero and outlive the call.
+        while unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } != 0 {
+            let error = io::Error::last_os_error();
+            if error.kind() != io::ErrorKind::AlreadyExists {
+                return Err(error);
+            }
+            // Another process that writes the same output may remove it first.
+            match fs::remove_file(target) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }
 

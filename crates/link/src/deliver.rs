@@ -96,9 +96,8 @@ impl Linked<'_> {
 /// After a failure, an output from an earlier link would pass for this one's.
 pub(crate) fn remove_stale_output(options: &Options, loaded: Option<&Loaded>) {
     let path = output_path(options, loaded);
-    if to_path(path).is_file() && !is_an_input(options, loaded, path) {
-        // If it cannot be removed, the failure that led here is still the thing to report.
-        let _ = std::fs::remove_file(to_path(path));
+    if !is_an_input(options, loaded, path) {
+        OutputFile::remove(&to_path(path));
     }
 }
 

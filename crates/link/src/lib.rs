@@ -55,15 +55,18 @@ use view::{Context, View};
 
 /// `None` if the link failed; the log then says why.
 pub fn link<'o>(options: &'o Options, log: &mut Log) -> Option<Linked<'o>> {
+    #[cfg(unix)]
+    barelink_image::signals::explain_interrupts();
     report::reproduce::begin(options);
-    let linked = load::load(options, log).map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, log));
+    let loaded = load::load(options, log).inspect_err(|_| deliver::remove_stale_output(options, None));
+    let linked = loaded.map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, log));
+    parallel::release();
     log.diagnostics.extend(report::reproduce::write(options).err());
     match linked {
         Ok(linked) if !log.has_errors() => return Some(linked),
         Err(Stop::Error(error)) => log.add(error),
         _ => {}
     }
-    deliver::remove_stale_output(options, None);
     None
 }
 
@@ -74,6 +77,8 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
             Diagnostic::error(&USAGE, format!("`{}` is both an input and the output", bytes::text(path))).into()
         );
     }
+    // From here on, even a killed link leaves no older output to pass for its own.
+    OutputFile::remove(&bytes::to_path(path));
     deliver::raw_format(options, &loaded)?;
     report::explain_duplicates(&loaded, log);
     let mut target = target::select(options, &mut loaded, log)?;

@@ -1,14 +1,55 @@
 //! Threads, for the links that are large enough to repay starting them.
+//!
+//! Under `make -j`, each thread past the first takes a job slot that is free at that moment; the link never waits for
+//! one. A link that starts no threads does not look for a jobserver.
 
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once, PoisonError};
 
+use jobserver::{Acquired, Client, FromEnvErrorKind};
 use rayon::prelude::*;
+
+static IS_RUNNING: AtomicBool = AtomicBool::new(false);
+static JOB_SLOTS: Mutex<Vec<Acquired>> = Mutex::new(Vec::new());
 
 /// Whether the pool runs, starting it if the caller has `worthwhile` work. The calling thread is one of its workers.
 fn engaged(worthwhile: bool) -> bool {
-    static POOL: OnceLock<bool> = OnceLock::new();
-    let start = || rayon::ThreadPoolBuilder::new().use_current_thread().build_global().is_ok();
-    if worthwhile { *POOL.get_or_init(start) } else { POOL.get() == Some(&true) }
+    static START: Once = Once::new();
+    if worthwhile {
+        START.call_once(|| {
+            let threads = granted(wanted());
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+            IS_RUNNING.store(threads > 1 && pool.build_global().is_ok(), Ordering::Relaxed);
+        });
+    }
+    IS_RUNNING.load(Ordering::Relaxed)
+}
+
+fn wanted() -> usize {
+    let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
+    asked.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+}
+
+#[allow(unsafe_code)]
+fn granted(wanted: usize) -> usize {
+    // SAFETY: the descriptors that the environment names are only duplicated, and only if they are pipes. Make may have
+    // closed them, but then the files that took their numbers are ours and regular.
+    match unsafe { Client::from_env_ext(true) }.client {
+        Ok(client) => {
+            let mut slots = JOB_SLOTS.lock().unwrap_or_else(PoisonError::into_inner);
+            slots.extend((1..wanted).map_while(|_| client.try_acquire().ok().flatten()));
+            1 + slots.len()
+        }
+        Err(error) if matches!(error.kind(), FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver) => wanted,
+        // There is a jobserver, but this command may not use it.
+        Err(_) => 1,
+    }
+}
+
+/// Gives the job slots back. Whatever follows runs on one thread.
+pub fn release() {
+    IS_RUNNING.store(false, Ordering::Relaxed);
+    JOB_SLOTS.lock().unwrap_or_else(PoisonError::into_inner).clear();
 }
 
 pub fn map<T: Sync, R: Send>(items: &[T], worthwhile: bool, work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {

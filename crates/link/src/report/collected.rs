@@ -1,9 +1,12 @@
 //! The input sections that are not in the output, as GNU ld counts them: for the map, and for `--print-gc-sections`.
 
 use crate::bytes::Bytes;
+use crate::gc::Cause;
 use crate::ids::{FileId, IdVec, SectionId};
-use crate::input::{Group, InputSection, Made, Object, Role, kind};
+use crate::input::{Flags, Group, InputSection, Made, Object, Role, kind};
 use crate::view::View;
+
+const STACK_NOTE: Bytes = b".note.GNU-stack";
 
 pub struct Leftover {
     pub file: FileId,
@@ -20,6 +23,9 @@ pub struct Leftovers<'v> {
     /// Whether the file has code or data that is live. Its build attributes then count as kept.
     contributes: IdVec<FileId, bool>,
     has_attributes: bool,
+    /// A `KEEP` takes the attributes of every file.
+    keeps_attributes: bool,
+    discards_stack_notes: bool,
 }
 
 impl<'v> Leftovers<'v> {
@@ -30,14 +36,28 @@ impl<'v> Leftovers<'v> {
             view.live.is_live(id) && section.is_allocated() && !matches!(section.role, Role::Made(_))
         };
         let contributes = inputs.files.iter().map(|file| !view.options.gc_sections || file.sections().any(counts));
-        let has_attributes = inputs.made(Made::Attributes).is_some_and(|id| view.plan.is_placed(id));
-        Self { view, contributes: contributes.collect(), has_attributes }
+        let attributes = inputs.made(Made::Attributes).filter(|&id| view.plan.is_placed(id));
+        let script = &view.loaded.script;
+        let discarding = script.rules.iter().filter(|rule| script.sections[rule.section].discards());
+        Self {
+            view,
+            contributes: contributes.collect(),
+            has_attributes: attributes.is_some(),
+            keeps_attributes: attributes.is_some_and(|id| view.live.cause(id) == Some(Cause::Keep)),
+            discards_stack_notes: discarding
+                .flat_map(|rule| &rule.syntax.patterns)
+                .any(|pattern| barelink_script::glob_matches(pattern.glob, STACK_NOTE)),
+        }
     }
 
     /// The attribute sections that went into the output's.
     pub fn merged_attributes(&self) -> impl Iterator<Item = &'v InputSection> {
         let inputs = &self.view.loaded.inputs;
-        let files = inputs.order.iter().filter(|&&file| self.contributes[file]).map(|&file| &inputs.files[file]);
+        let files = inputs
+            .order
+            .iter()
+            .filter(|&&file| self.keeps_attributes || self.contributes[file])
+            .map(|&file| &inputs.files[file]);
         files.filter_map(|file| {
             file.sections().rev().map(|id| &inputs.sections[id]).find(|section| is_attributes(section))
         })
@@ -62,7 +82,7 @@ impl<'v> Leftovers<'v> {
 
     fn group(&self, file: FileId, group: &Group) -> Option<Leftover> {
         let (view, object) = (self.view, &self.view.loaded.inputs.files[file]);
-        let is_garbage = !object.members(group).any(|member| view.live.is_live(member));
+        let is_garbage = object.members(group).all(|member| self.is_garbage(member));
         let signature = Some(group.signature.bytes);
         (is_garbage || !view.options.keeps_groups()).then_some(Leftover {
             file,
@@ -73,20 +93,33 @@ impl<'v> Leftovers<'v> {
         })
     }
 
+    fn is_garbage(&self, id: SectionId) -> bool {
+        let section = &self.view.loaded.inputs.sections[id];
+        match section.role {
+            _ if section.is_allocated() => !self.view.live.is_live(id),
+            Role::Consumed if section.flags.has(Flags::EXCLUDE) => false,
+            // What only describes its file goes with that file.
+            Role::Consumed | Role::Duplicate => !self.contributes[section.file],
+            _ => !self.view.live.is_live(id),
+        }
+    }
+
     #[inline]
     fn section(&self, file: &Object, id: SectionId) -> Option<Leftover> {
         if self.view.plan.is_placed(id) {
             return None;
         }
         let section = &self.view.loaded.inputs.sections[id];
-        let is_garbage = match section.role {
-            Role::Made(_) => return None,
-            Role::Consumed if is_attributes(section) && self.has_attributes && self.contributes[section.file] => {
-                return None;
-            }
-            Role::Consumed => !self.contributes[section.file],
-            _ => !self.view.live.is_live(id),
+        let (contributes, is_garbage) = (self.contributes[section.file], self.is_garbage(id));
+        let is_absorbed = match section.role {
+            Role::Made(_) => true,
+            Role::Consumed if is_attributes(section) => self.has_attributes && (contributes || self.keeps_attributes),
+            Role::Consumed => section.name == STACK_NOTE && contributes && !self.discards_stack_notes,
+            _ => false,
         };
+        if is_absorbed {
+            return None;
+        }
         let group = section.group.map(|group| &file.groups[group as usize]).filter(|group| group.symbol.is_some());
         let size = if section.name.starts_with(b".gnu.warning") { 0 } else { section.size };
         let signature = group.map(|group| group.signature.bytes);

@@ -5,11 +5,11 @@ use std::fmt::Write;
 use barelink_diag::demangle;
 use barelink_script::glob_matches;
 
-use super::places::symbol_at;
+use super::places::{is_named, matching_rule, sole_symbol, without_parameters};
 use crate::bytes::{Bytes, Set, text};
 use crate::gc::Cause;
 use crate::ids::{FileId, SectionId, SymbolId};
-use crate::input::{Origin, SymbolKind};
+use crate::input::Origin;
 use crate::layout::FALLBACK_ENTRY;
 use crate::symbols::{Definition, Site};
 use crate::view::View;
@@ -18,7 +18,7 @@ use crate::view::View;
 pub fn explain(view: &View, pattern: Bytes) -> String {
     let is_meant = |name: Bytes| {
         let spelled = matches!(name, [b'_', b'Z' | b'R', ..]).then(|| demangle(name));
-        let spellings = spelled.iter().flat_map(|full| [full, full.split('(').next().unwrap_or(full)]);
+        let spellings = spelled.iter().flat_map(|full| [full, without_parameters(full)]);
         spellings.map(str::as_bytes).chain([name]).any(|name| name == pattern || glob_matches(pattern, name))
     };
     let (symbols, mut out) = (&view.loaded.symbols, String::new());
@@ -26,13 +26,8 @@ pub fn explain(view: &View, pattern: Bytes) -> String {
         explain_symbol(view, symbol.name, symbols.definition(id), &mut out);
     }
     for file in view.loaded.inputs.files.iter() {
-        for (_, raw) in
-            file.local_symbols().filter(|entry| !matches!(entry.1.kind, SymbolKind::SECTION | SymbolKind::FILE))
-        {
-            let name = file.symbol_name(&raw);
-            if !matches!(name, [] | [b'$', ..] | [b'.', b'L', ..]) && is_meant(name) {
-                explain_symbol(view, name, Definition::of(file, &raw), &mut out);
-            }
+        for (_, raw) in file.local_symbols().filter(|(_, raw)| is_named(file, raw) && is_meant(file.symbol_name(raw))) {
+            explain_symbol(view, file.symbol_name(&raw), Definition::of(file, &raw), &mut out);
         }
     }
     if out.is_empty() {
@@ -55,7 +50,7 @@ fn explain_symbol(view: &View, name: Bytes, definition: Definition, out: &mut St
     };
     let place = |id: SectionId| format!("{}:({})", inputs.file_of(id).name, text(inputs.sections[id].name));
     let label =
-        |id| symbol_at(view.loaded, id, None).map_or_else(|| place(id), |name| format!("`{name}` in {}", place(id)));
+        |id| sole_symbol(view.loaded, id).map_or_else(|| place(id), |name| format!("`{name}` in {}", place(id)));
     let mut files = vec![inputs.sections[home].file];
     if view.plan.is_placed(home) {
         let _ = writeln!(out, "`{name}` is live, in {}", place(home));
@@ -100,13 +95,8 @@ fn root(view: &View, id: SymbolId) -> String {
 }
 
 fn keep(view: &View, id: SectionId) -> String {
-    let (script, section) = (&view.loaded.script, &view.loaded.inputs.sections[id]);
-    let keeping: Vec<_> = script.rules.iter().map(|rule| rule.syntax).filter(|rule| rule.keep).collect();
-    let matcher = barelink_script::matcher::Matcher::new(keeping.clone());
-    let file = view.loaded.inputs.file_of(id).name.for_patterns();
-    let found = matcher.for_file(file).find(section.name, section.flags.0.into(), |_| true).first;
-    found.map_or("a KEEP in the script".into(), |found| {
-        let span = keeping[found.rule as usize].span;
+    let script = &view.loaded.script;
+    matching_rule(view.loaded, id, |rule| rule.syntax.keep).map_or("a KEEP in the script".into(), |span| {
         let excerpt = script.sources.excerpt(span, "");
         format!("{} at {}:{}", text(script.sources.text(span)), excerpt.path, excerpt.line)
     })

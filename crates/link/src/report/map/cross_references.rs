@@ -32,14 +32,18 @@ impl Table {
     pub fn of(view: &View, names: &Names) -> Self {
         let inputs = &view.loaded.inputs;
         let mut last: IdVec<SymbolId, Option<u32>> = IdVec::filled(None, names.symbols.len());
+        let mut is_defined: IdVec<SymbolId, bool> = IdVec::filled(false, names.symbols.len());
         let mut mentions = Vec::<Mention>::with_capacity(inputs.files.iter().map(|file| file.globals.len()).sum());
         for (file, object) in inputs.files.entries() {
             for (index, &symbol) in (object.first_global..).zip(&object.globals) {
-                let part = match object.symbol(index).map(|raw| Definition::of(object, &raw).site) {
-                    Some(Site::Section(home)) if inputs.sections[home].role == Role::Duplicate => Part::Uses,
-                    Some(Site::Undefined) | None => Part::Uses,
-                    Some(Site::Common) => Part::Common,
-                    Some(_) => Part::Defines,
+                let Some(raw) = object.symbol(index) else { continue };
+                let part = match Definition::of(object, &raw).site {
+                    Site::Section(home) if inputs.sections[home].role == Role::Duplicate => Part::Uses,
+                    Site::Undefined => Part::Uses,
+                    Site::Common => Part::Common,
+                    // A weak definition that comes too late is not listed.
+                    _ if std::mem::replace(&mut is_defined[symbol], true) && raw.is_weak() => continue,
+                    _ => Part::Defines,
                 };
                 match last[symbol].map(|at| &mut mentions[at as usize]).filter(|mention| mention.file == file) {
                     // With `--wrap`, a file can both define a symbol and use it.

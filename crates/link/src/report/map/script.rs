@@ -113,7 +113,9 @@ impl Printer<'_, '_> {
     fn assignment(&mut self, id: AssignId) {
         let (assignment, layout) = (&self.view.loaded.script.assignments[id], self.view.layout);
         self.sheet.tab(ADDRESS_COLUMN);
-        match layout.assigned[id] {
+        // A symbol that is assigned twice shows its last value both times.
+        let last = assignment.slot.and_then(|slot| layout.slots[slot]).map(|value| value.address);
+        match last.or(layout.assigned[id]) {
             Some(value) => self.sheet.address(value),
             None if assignment.syntax.provide => self.sheet.put("[!provide]"),
             None => self.sheet.put("*undef*"),
