@@ -1,0 +1,6 @@
+void CALLEE(void);
+
+void _start(void)
+{
+    CALLEE();
+}

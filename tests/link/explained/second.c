@@ -1,0 +1,2 @@
+/* The same name as in uart.c. */
+void uart_init(void) {}

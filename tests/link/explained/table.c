@@ -1,0 +1,5 @@
+void handler(void);
+
+void (*const table[])(void) = {0, handler};
+
+void _start(void) {}

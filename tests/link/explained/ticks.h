@@ -1,0 +1,2 @@
+/* A definition, where a declaration belongs. */
+int ticks;

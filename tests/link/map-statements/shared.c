@@ -1,0 +1,1 @@
+int shared_counter_with_a_long_name;
