@@ -11,7 +11,8 @@ y = -x + ~x + !x + -1;
 y += 2;
 z = x ? MAX(x, y) : MIN(1, 2);
 ASSERT(x, "x is set")
-q = DEFINED(x) + SIZEOF(.text) + ADDR(.text) + LOADADDR(.text) + ALIGNOF(.text) + ORIGIN(FAR) + LENGTH(FAR);
+q = DEFINED(x) + SIZEOF(.text) + LOADADDR(.text) + ALIGNOF(.text) + LENGTH(FAR);
+t = ADDR(.text);
 r = ALIGN(x, 4) + ALIGN(5, 4) + ABSOLUTE(3) + LOG2CEIL(x) + LOG2CEIL(9) + CONSTANT(MAXPAGESIZE);
 s = (x < 1) | (x >= 1) & (x != 1) | (x && 1) | (x >> 1) | x % 3;
 SECTIONS {
@@ -19,9 +20,9 @@ SECTIONS {
     . += 4;
     *(.text .text.*)
     FILL(0xaabb)
-    . = ALIGN(32);
+    . = ALIGN(128);
     BYTE(1) SHORT(2) LONG(x + 1) QUAD(4) LONG(.)
-    ASSERT(. < 1K, "small")
+    ASSERT(. < 1K, "small");
     *(SORT(.a*) SORT_BY_NAME(SORT_BY_ALIGNMENT(.b)) SORT_BY_INIT_PRIORITY(.c) SORT_NONE(.d))
     SORT(*)(.e) EXCLUDE_FILE(a.o *b.o) *(.f) *(EXCLUDE_FILE(a.o b.o) .g .h) libparts.a:far.o(.i)
     KEEP(*absent.o)
@@ -31,6 +32,7 @@ SECTIONS {
   .a_long_output_section : { *(.data*) } > A_REGION_WITH_A_LONG_NAME AT> FLASH
   .bss : { *(.bss*) *(COMMON) } > A_REGION_WITH_A_LONG_NAME
   .far : { *(.far) } > FAR
+  .comment 0 : { *(.comment) }
   .ARM.attributes 0 : { *(.ARM.attributes) }
   /DISCARD/ : { *(.glue_7*) *(.vfp11_veneer) *(.v4_bx) *(.iplt) *(.rel.iplt) *(.igot.plt) }
 }

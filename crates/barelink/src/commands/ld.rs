@@ -39,6 +39,8 @@ fn deliver(linked: Linked, options: &Options, chip: Option<&Chip>, log: &mut Log
         linked.abandon();
         return Ok(());
     }
+    // A report that cannot be printed fails the link, so it goes first.
+    super::print(std::mem::take(&mut log.stdout))?;
     linked.commit(log)
 }
 

@@ -17,9 +17,9 @@ const LIBRARY: &str = "
     struct Counter : Base { int step(int by) override { if (by < 0) throw by; return total += by; } int total = 1; };
     thread_local int local = 2; int zeroed[9]; extern int absent __attribute__((weak));
     const char *name(int at) { return at ? \"first name\" : \"name\"; }
-    __attribute__((section(\".ramfunc\"), noinline)) int far(int at) { return zeroed[at] + local + absent; }
+    __attribute__((section(\".ramfunc\"), noinline)) int far(int at) { return zeroed[at] + absent; }
     Base *made() { static Counter counter; return &counter; }
-    extern \"C\" int _start(int at) { return made()->step(far(at)) + *name(at); }";
+    extern \"C\" int _start(int at) { return made()->step(far(at)) + *name(at) + local; }";
 
 struct Random(u64);
 
@@ -62,11 +62,14 @@ fn project(target: &str) -> Project {
         project.write("library.cpp", LIBRARY);
         let mut gcc = Target::named(target).gcc();
         gcc.args(["-Os", "-g1", "-ffunction-sections", "-fno-threadsafe-statics", "-c", "library.cpp", "-o"]);
-        gcc.arg(object).current_dir(project.0.path()).run();
+        gcc.arg(object).arg(format!("-fdebug-prefix-map={}=.", project.0.path().display()));
+        gcc.current_dir(project.0.path()).run();
     });
     project.write("main.o", read(&object));
     project.command(&format!("{} rcsD libmain.a main.o", Target::named(target).arch.program("ar"))).run();
-    project.write("link.ld", read(&workspace_root().join("tests/link/common/plain.ld")));
+    // From a low address, a call reaches a function that stays undefined.
+    let script = String::from_utf8(read(&workspace_root().join("tests/link/common/plain.ld"))).unwrap();
+    project.write("link.ld", script.replace("0x08000000", "0x1000"));
     project
 }
 
@@ -130,7 +133,7 @@ fn scripts() {
 fn response_files() {
     let project = project("m4");
     let arguments = "-T link.ld 'main.o' --unresolved-symbols=ignore-all \"--defsym=size=4 * 1K\" -z max-page-size=16 \
-        --section-start .bss=0x20001000 --start-group -L . -lmain --end-group --wrap far -u name -Ttext 0x8000100";
+        --section-start .bss=0x20001000 --start-group -L . -lmain --end-group --wrap far -u name -Ttext 0x1100";
     project.write("arguments", arguments);
     survives(&project, "arguments", &["@arguments"]);
 }

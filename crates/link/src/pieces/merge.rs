@@ -10,7 +10,7 @@ use super::{Edit, Piece, Shapes};
 use crate::bytes::{Bytes, Map, hash, widen};
 use crate::dialect::Dialect;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Inputs, kind};
+use crate::input::{Flags, InputSection, Inputs, Role, kind};
 use crate::parallel;
 use crate::plan::Plan;
 
@@ -32,8 +32,10 @@ pub fn merge(inputs: &Inputs, plan: &Plan, dialect: Dialect, shapes: &mut Shapes
     let threads = groups.iter().map(|group| size(group)).sum::<u64>() > 256 << 10;
     let edits = parallel::map(&groups, threads, |group| {
         let first = &inputs.sections[group[0]];
-        let is_debug_text =
-            !first.is_allocated() && first.flags.has(Flags::STRINGS) && first.entry_size == 1 && first.alignment() == 1;
+        let is_debug_text = first.role == Role::Debug
+            && first.flags.has(Flags::STRINGS)
+            && first.entry_size == 1
+            && first.alignment() == 1;
         if is_debug_text {
             make_unique(inputs, group, threads)
         } else {

@@ -8,7 +8,7 @@ use super::sheet::Sheet;
 use crate::bytes::Bytes;
 use crate::deliver::output_path;
 use crate::ids::{AssignId, Id, OutputId, RuleId, SectionId, SymbolId};
-use crate::input::{Machine, Made, Role};
+use crate::input::{Flags, Machine, Made, Role};
 use crate::layout::Mark;
 use crate::plan::{Part, imposed_order};
 use crate::report::collected::Leftovers;
@@ -223,6 +223,12 @@ impl Printer<'_, '_> {
         let veneers = trailer.filter(|_| section.is_code());
         let size = view.size(id) + trailer.filter(|_| veneers.is_none()).map_or(0, |trailer| trailer.size);
         self.gap(dot, address);
+        // These releases show a section whose strings are all stored elsewhere at its old size.
+        let is_stale = view.shapes.is_absent(id, section)
+            && section.flags.has(Flags::MERGE)
+            && section.role != Role::Debug
+            && !view.options.dialect(Some(view.loaded.format.machine)).pools_merged_sections();
+        let shown = if is_stale { section.size } else { size };
         if section.role == Role::Made(Made::Attributes) {
             // GNU ld lists the inputs as if they were joined, though it merges them.
             self.leftovers.merged_attributes().fold(address, |at, input| {
@@ -230,9 +236,9 @@ impl Printer<'_, '_> {
                 at.wrapping_add(input.size)
             });
         } else {
-            self.section_line([section.name, b""], address, size, self.names.files[section.file]);
+            self.section_line([section.name, b""], address, shown, self.names.files[section.file]);
         }
-        if size != section.size && section.size > 0 && !section.is_code() && !matches!(section.role, Role::Made(_)) {
+        if shown != section.size && section.size > 0 && !section.is_code() && !matches!(section.role, Role::Made(_)) {
             let column = ADDRESS_COLUMN + 2 + self.sheet.digits;
             self.sheet.tab(column).size(section.size).put(" (size before relaxing)").end_line();
         }
