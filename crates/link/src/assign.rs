@@ -4,7 +4,7 @@ use barelink_script::ast::Constraint;
 use barelink_script::matcher::{Matcher, Verdict};
 
 use crate::ids::{FileId, Id, IdVec, OutputId, RuleId, SectionId};
-use crate::input::Flags;
+use crate::input::{Flags, Made, Role};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::parallel;
@@ -57,7 +57,8 @@ pub fn assign(options: &Options, loaded: &Loaded) -> Assignments {
                 let output = script.rules[RuleId::new(rule as usize)].section;
                 !disabled[output] && (!is_apart || script.sections[output].discards())
             };
-            if section.is_candidate() {
+            // Secure gateways go to the end of `.gnu.sgstubs`, whatever its rules say.
+            if section.is_candidate() && section.role != Role::Made(Made::SecureGateways) {
                 matcher.find(section.name, section.flags.0.into(), enabled).into()
             } else {
                 Assigned::default()

@@ -23,6 +23,7 @@ pub struct Linked<'o> {
     pub(crate) options: &'o Options,
     pub(crate) record: &'static Record,
     pub(crate) elf: OutputFile,
+    pub(crate) import_library: Option<OutputFile>,
 }
 
 pub(crate) struct Record {
@@ -75,7 +76,8 @@ impl Linked<'_> {
     }
 
     /// Gives the output its name.
-    pub fn commit(self, log: &mut Log) -> Result<()> {
+    pub fn commit(mut self, log: &mut Log) -> Result<()> {
+        self.import_library.take().map(OutputFile::commit).transpose()?;
         let Some(format) = raw_format(self.options, self.view().loaded)? else { return self.elf.commit() };
         let bytes = self.elf()?;
         let image = Firmware::parse(self.path().to_string_lossy(), &bytes)?.load_image();

@@ -27,6 +27,11 @@ impl Dialect {
     pub(crate) fn pools_merged_sections(self) -> bool {
         self.since(41)
     }
+
+    /// A static RISC-V image has empty relocations in `.rela.dyn` for its thread-local GOT entries.
+    pub(crate) fn reserves_thread_relocations(self) -> bool {
+        !self.since(43)
+    }
 }
 
 /// The release to match for each family of targets, where one is known.

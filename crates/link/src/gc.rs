@@ -137,7 +137,7 @@ impl Marker<'_> {
         let has_gateways = loaded.inputs.made(crate::input::Made::SecureGateways).is_some();
         let exported = symbols.all.ids().take_while(|_| options.gc_keep_exported || has_gateways).filter(|&id| {
             (options.gc_keep_exported && matches!(symbols[id].other & 3, 0 | 3))
-                || symbols[id].name.starts_with(b"__acle_se_")
+                || symbols[id].name.starts_with(crate::target::ENTRY_PREFIX)
         });
         for id in named.chain(exported) {
             self.mark_definition(symbols.definition(id), Cause::Root(id));

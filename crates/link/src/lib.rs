@@ -18,6 +18,7 @@ mod input;
 mod layout;
 mod load;
 mod log;
+mod lto;
 mod options;
 mod parallel;
 mod pieces;
@@ -82,10 +83,10 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     deliver::raw_format(options, &loaded)?;
     report::explain_duplicates(&loaded, log);
     let mut target = target::select(options, &mut loaded, log)?;
-    write::add_build_id(options, &mut loaded);
+    write::add_notes(options, &mut loaded);
     let mut frames = Frames::parse(&loaded);
     if !options.is_relocatable() {
-        tables::add_sections(&mut loaded);
+        tables::add_sections(options, &mut loaded);
         frames.add_header(options, &mut loaded);
     }
     log.stop_on_errors()?;
@@ -93,12 +94,12 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     let assignments = assign::assign(options, &loaded);
     let mut live = gc::collect(options, &loaded, &assignments, &frames)?;
     let mut shapes = Shapes::new(loaded.inputs.sections.len());
-    let tables = Tables::scan(&loaded, &assignments, &*target, &mut live, &mut shapes);
+    let tables = Tables::scan(options, &loaded, &assignments, &*target, &mut live, &mut shapes)?;
     let plan = Plan::build(options, &loaded, &assignments, &live, log)?;
     if !options.is_relocatable() {
         pieces::merge(&loaded.inputs, &plan, options.dialect(Some(loaded.format.machine)), &mut shapes);
+        frames.edit(&loaded, &plan, &mut shapes);
     }
-    frames.edit(&loaded, &plan, !options.is_relocatable(), &mut shapes);
 
     let context = Context { options, loaded: &loaded, live: &live, plan: &plan, frames: &frames, tables: &tables };
     let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;
@@ -117,6 +118,12 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     } else if options.fatal_warnings {
         log.diagnostics.iter_mut().for_each(|warning| warning.severity = Severity::Error);
     }
+    let import_library = write::import_library(&view, &*target)?;
     std::mem::forget(target);
-    Ok(Linked { options, elf, record: bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout }) })
+    Ok(Linked {
+        options,
+        elf,
+        import_library,
+        record: bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout }),
+    })
 }

@@ -3,6 +3,7 @@
 use barelink_diag::catalog::link::SCRIPT_VALUE;
 use barelink_diag::{Diagnostic, Result};
 use barelink_script::ast::{self, BinaryOp, Command, Expr, Query, Word};
+use barelink_script::eval::Problem;
 use barelink_script::{Sources, Span};
 
 use crate::bytes::{Bytes, join, keep, text};
@@ -108,7 +109,10 @@ impl Script {
                 None => self.regions.push(region),
             },
             Command::RegionAlias { alias, region } => {
-                if self.region(alias.text).is_some() {
+                if self.region(region.text).is_none() {
+                    return Err(Problem::UnknownRegion(*region).diagnostic(&self.sources));
+                }
+                if self.region(alias.text).is_some() || alias.text == b"*default*" {
                     return Err(self.error(alias.span, format!("the region `{}` exists already", text(alias.text))));
                 }
                 let region = self.aliases.iter().find(|known| known.0 == region.text).map_or(*region, |known| known.1);

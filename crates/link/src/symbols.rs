@@ -6,6 +6,9 @@ use crate::bytes::{Bytes, Hashed, hash, widen};
 use crate::ids::{FileId, IdVec, SectionId, SlotId, SymbolId};
 use crate::input::{Object, RawSite, RawSymbol, SymbolKind};
 
+/// `STV_HIDDEN`.
+const HIDDEN: u8 = 2;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Site {
     #[default]
@@ -62,6 +65,8 @@ pub struct Symbol {
     pub is_referenced: bool,
     /// Something refers to it, and not weakly.
     pub is_needed: bool,
+    /// Something other than intermediate code names it, so link-time optimisation must keep it.
+    pub is_named_outside: bool,
 }
 
 impl Symbol {
@@ -101,6 +106,8 @@ pub struct Symbols {
     by_name: HashTable<(u32, SymbolId)>,
     /// What archives are asked for: each symbol from the moment it is needed, or common.
     pub wanted: Vec<SymbolId>,
+    /// The linker's own symbols.
+    pub supplied: Vec<SymbolId>,
 }
 
 impl Symbols {
@@ -126,6 +133,7 @@ impl Symbols {
     pub fn refer(&mut self, id: SymbolId, by: Option<FileId>, weakly: bool) {
         let symbol = &mut self.all[id];
         symbol.is_referenced = true;
+        symbol.is_named_outside |= by.is_none();
         if !weakly && !symbol.is_needed {
             symbol.is_needed = true;
             if symbol.own.site == Site::Undefined {
@@ -141,12 +149,17 @@ impl Symbols {
     }
 
     /// Defines a symbol of the linker's own, unless an input already has.
-    pub fn supply(&mut self, name: Bytes, definition: Definition) -> SymbolId {
+    pub fn supply_hidden(&mut self, name: Bytes, definition: Definition) {
         let id = self.intern(Hashed::new(name));
         if !self.all[id].is_defined() {
-            (self.all[id].own, self.all[id].file) = (definition, None);
+            let symbol = &mut self.all[id];
+            (symbol.own, symbol.file, symbol.other) = (definition, None, HIDDEN);
+            self.supplied.push(id);
         }
-        id
+    }
+
+    pub fn is_hidden(&self, id: SymbolId) -> bool {
+        matches!(self.all[id].other & 3, 1 | HIDDEN) || self.all[id].slot.is_some_and(|slot| self.slots[slot].hidden)
     }
 
     #[inline]

@@ -58,7 +58,7 @@ impl View<'_> {
 
     /// Adds what the layout knows of a script symbol: the type that it took over, or that it stayed undefined.
     #[inline(always)]
-    fn completed(&self, definition: Definition) -> Definition {
+    pub fn completed(&self, definition: Definition) -> Definition {
         let Site::Slot(slot) = definition.site else { return definition };
         self.layout.slots[slot].map_or_else(Definition::default, |value| Definition {
             kind: value.kind,

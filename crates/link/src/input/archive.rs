@@ -103,6 +103,14 @@ impl Archive {
         Ok((name, member.data(self.data).map_err(cut_short)?))
     }
 
+    /// The file that holds a member, and its offset there.
+    pub fn source_of(&self, name: FileName, data: Bytes) -> (Bytes, u64) {
+        name.member.filter(|_| self.is_thin()).map_or_else(
+            || (self.path, data.as_ptr().addr().wrapping_sub(self.data.as_ptr().addr()) as u64),
+            |path| (path, 0),
+        )
+    }
+
     /// Whether its members are files of their own.
     pub fn is_thin(&self) -> bool {
         self.file.is_thin()

@@ -80,6 +80,8 @@ pub struct Object {
     pub data: Bytes,
     pub format: Format,
     pub elf_flags: u32,
+    /// It stands for an object with intermediate code, and has only symbols.
+    pub is_intermediate: bool,
     /// The contents of its build attributes section.
     pub attributes: Bytes,
     /// What `.note.GNU-stack` says, if it is there.

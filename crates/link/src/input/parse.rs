@@ -24,6 +24,8 @@ pub struct Parsed {
     pub is_relocatable: bool,
     /// It holds GCC's intermediate code.
     pub has_intermediate_code: bool,
+    /// The file that holds it, and its offset there.
+    pub source: (Bytes, u64),
     /// The `.gnu.warning` sections: the symbol to warn of (empty for the file itself), and the text.
     pub warnings: Vec<(Bytes, Bytes)>,
 }
@@ -49,6 +51,7 @@ pub fn parse_object(name: FileName, data: Bytes) -> Result<Parsed> {
         global_names: Vec::new(),
         is_relocatable: false,
         has_intermediate_code: false,
+        source: (name.path, 0),
         warnings: Vec::new(),
     };
     let outcome = match format.machine {

@@ -92,6 +92,7 @@ pub enum Made {
     Placeholder,
     Attributes,
     BuildId,
+    Note,
     EhFrameHeader,
     Got,
     GotHeader,

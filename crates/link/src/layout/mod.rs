@@ -129,7 +129,11 @@ impl Layout {
                 layout.outputs.iter_mut().for_each(|output| output.marks.clear());
                 layout.place(context, shapes, &names)?;
             }
-            let edits = target.adjust(&View { context, shapes, layout: &layout }, log)?;
+            let view = View { context, shapes, layout: &layout };
+            let mut edits = context.tables.adjust(&view, target);
+            if edits.is_empty() {
+                edits = target.adjust(&view, log)?;
+            }
             if edits.is_empty() {
                 return Ok(layout);
             }
@@ -238,7 +242,8 @@ pub fn entry_point(view: &View, log: &mut Log) -> u64 {
     if let Some(address) = name.and_then(crate::options::number) {
         return address;
     }
-    let code = view.plan.find(b".text").map(|id| &view.layout.outputs[id]).filter(|code| code.is_present);
+    let code =
+        view.plan.find(b".text").filter(|&id| view.plan.outputs[id].is_used()).map(|id| &view.layout.outputs[id]);
     let fallback = code.filter(|_| !view.options.is_relocatable()).map_or(0, |code| code.address.0);
     if let Some(name) = name {
         let message = format!("cannot find entry symbol {}; defaulting to {fallback:08x}", text(name));

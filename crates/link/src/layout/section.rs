@@ -35,7 +35,7 @@ impl Pass<'_> {
             Some(overlay) if overlay.first != id => Some(self.layout.outputs[overlay.first].address.0),
             _ => output.fixed_address.or_else(|| self.optional(&output.syntax.address)),
         };
-        let explicit = explicit.or(self.context.options.is_relocatable().then_some(0));
+
         new.region = output.region.or_else(|| self.region_by_attributes(new.traits).filter(|_| explicit.is_none()));
         let free =
             explicit.unwrap_or(new.region.map_or(self.next_unregioned, |region| self.layout.regions[region].next));

@@ -50,30 +50,37 @@ impl Loader<'_> {
         if request.mode.whole_archive {
             return self.take_whole(library);
         }
-        if let Some(group) = self.open_groups.last_mut() {
-            group.push(GroupEntry::Library(library));
+        self.search_library(library)?;
+        self.remember(GroupEntry::Library(library));
+        Ok(())
+    }
+
+    /// Keeps an archive or group for the searches to come: those of the open group, or that after link-time optimisation.
+    fn remember(&mut self, entry: GroupEntry) {
+        match self.open_groups.last_mut() {
+            Some(group) => group.push(entry),
+            None => self.searched.extend(self.loaded.inputs.order.last().map(|&last_file| (entry, last_file))),
         }
-        self.search_library(library)
     }
 
     pub(super) fn close_group(&mut self) -> Result<()> {
         let entries = self.open_groups.pop().unwrap_or_default();
         self.search_group(&entries)?;
-        if let Some(outer) = self.open_groups.last_mut() {
-            outer.push(GroupEntry::Group(entries));
-        }
+        self.remember(GroupEntry::Group(entries));
         Ok(())
+    }
+
+    pub(super) fn search_entry(&mut self, entry: &GroupEntry) -> Result<()> {
+        match entry {
+            GroupEntry::Library(library) => self.search_library(*library),
+            GroupEntry::Group(inner) => self.search_group(inner),
+        }
     }
 
     fn search_group(&mut self, entries: &[GroupEntry]) -> Result<()> {
         loop {
             let files = self.loaded.inputs.files.len();
-            for entry in entries {
-                match entry {
-                    GroupEntry::Library(library) => self.search_library(*library)?,
-                    GroupEntry::Group(inner) => self.search_group(inner)?,
-                }
-            }
+            entries.iter().try_for_each(|entry| self.search_entry(entry))?;
             if self.loaded.inputs.files.len() == files {
                 return Ok(());
             }
@@ -97,7 +104,7 @@ impl Loader<'_> {
     fn is_wanted(&self, id: SymbolId) -> bool {
         let symbol = &self.loaded.symbols[id];
         match symbol.own.site {
-            Site::Undefined => symbol.slot.is_none_or(|slot| !self.early.defines(slot)),
+            Site::Undefined => symbol.is_needed && symbol.slot.is_none_or(|slot| !self.early.defines(slot)),
             site => site == Site::Common,
         }
     }
@@ -134,7 +141,8 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn add_member(&mut self, library: usize, parsed: Parsed, origin: Origin) -> Result<()> {
+    fn add_member(&mut self, library: usize, mut parsed: Parsed, origin: Origin) -> Result<()> {
+        parsed.source = self.loaded.libraries[library].archive.source_of(parsed.object.name, parsed.object.data);
         let FileName { path, member } = parsed.object.name;
         let member = member.unwrap_or_default();
         let is_thin = self.loaded.libraries[library].archive.is_thin();

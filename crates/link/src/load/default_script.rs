@@ -24,6 +24,8 @@ impl Builder {
     /// `body` is for a final link; a partial one takes only the inputs of the same name.
     fn section(&mut self, name: &str, head: &str, body: &str) {
         let body = if self.partial { &format!("*({name})") } else { body };
+        let is_at_zero = self.partial && head.starts_with(':') && name != ".persistent";
+        let head = if is_at_zero { &format!("0 {head}") } else { head };
         self.text += &format!("  {name} {head} {{ {body} }}\n");
     }
 
@@ -114,7 +116,7 @@ fn read_only_part(script: &mut Builder, is_arm: bool, options: &Options) {
     script.plain(".interp .note.gnu.build-id .hash .gnu.hash .dynsym .dynstr");
     let rel = if is_arm { "rel" } else { "rela" };
     script.line(&format!(
-        ".{rel}.dyn : {{ *(.{rel}.dyn) PROVIDE_HIDDEN(__{rel}_iplt_start = .); *(.{rel}.iplt) PROVIDE_HIDDEN(__{rel}_iplt_end = .); }}"
+        ".{rel}.dyn : {{ *(.{rel}.got) PROVIDE_HIDDEN(__{rel}_iplt_start = .); *(.{rel}.iplt) PROVIDE_HIDDEN(__{rel}_iplt_end = .); }}"
     ));
     script.section(".init", ":", "KEEP(*(SORT_NONE(.init)))");
     script.plain(".plt .iplt");

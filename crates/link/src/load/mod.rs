@@ -7,6 +7,7 @@ mod archives;
 mod common;
 mod default_script;
 mod early;
+mod intermediate;
 mod requests;
 mod resolve;
 
@@ -96,6 +97,9 @@ struct Loader<'l> {
     comdats: Map<Bytes, (FileId, u32)>,
     library_by_path: Map<Bytes, usize>,
     open_groups: Vec<Vec<GroupEntry>>,
+    /// Each archive or group that was searched, with the last file that was in the link after it.
+    searched: Vec<(GroupEntry, FileId)>,
+    intermediates: intermediate::Intermediates,
     /// Files that a script names in a rule. Each is loaded once, where the rule or the command line first names it.
     rule_files: Map<Bytes, bool>,
     /// `-b binary` inputs wait for the format, which they cannot tell.
@@ -129,6 +133,8 @@ pub fn load(options: &Options, log: &mut Log) -> Result<Loaded> {
         comdats: Map::default(),
         library_by_path: Map::default(),
         open_groups: Vec::new(),
+        searched: Vec::new(),
+        intermediates: Default::default(),
         rule_files: Map::default(),
         raw_files: Vec::new(),
         early: EarlyValues::default(),
@@ -145,6 +151,7 @@ pub fn load(options: &Options, log: &mut Log) -> Result<Loaded> {
     }
     loader.loaded.format = loader.format.as_ref().map_or_else(|| loader.format_without_objects(), |known| known.0);
     loader.add_raw_files()?;
+    loader.compile_intermediates()?;
     if needs_default_script {
         let text = default_script(loader.loaded.format, options).into_bytes().leak();
         let steps = loader.read_script(b"built-in script", text)?;

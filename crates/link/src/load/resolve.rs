@@ -15,9 +15,8 @@ impl Loader<'_> {
     pub(super) fn add_object(&mut self, mut parsed: Parsed, origin: Origin) -> Result<()> {
         self.check_format(&parsed, origin)?;
         let name = parsed.object.name;
-        if parsed.has_intermediate_code {
-            return Err(Diagnostic::error(&UNSUPPORTED, format!("`{name}` holds GCC's intermediate code"))
-                .help("build it without -flto"));
+        if parsed.has_intermediate_code && origin != Origin::JustSymbols && self.claim(&parsed, origin)? {
+            return Ok(());
         }
         parsed.object.origin = origin;
         let file = parsed.join(&mut self.loaded.inputs);
@@ -63,9 +62,7 @@ impl Loader<'_> {
             if section.group.is_some_and(|group| object.groups[group as usize].replaced_by.is_some()) {
                 section.role = Role::Duplicate;
             } else if (section.role == Role::Debug && self.options.strip != Strip::Nothing)
-                || (is_final
-                    && !section.is_allocated()
-                    && (section.flags.has(Flags::EXCLUDE) || section.name.starts_with(b".gnu.warning")))
+                || (is_final && (section.flags.has(Flags::EXCLUDE) || section.name.starts_with(b".gnu.warning")))
             {
                 section.role = Role::Consumed;
             }
@@ -86,6 +83,7 @@ impl Loader<'_> {
         if is_reference {
             id = loaded.redirected(id);
         }
+        loaded.symbols.all[id].is_named_outside |= !loaded.inputs.files[file].is_intermediate;
         // Visibilities are 0 for the default, then 1 to 3 from the strictest.
         let other = &mut loaded.symbols.all[id].other;
         if (raw.other & 3).wrapping_sub(1) < (*other & 3).wrapping_sub(1) {

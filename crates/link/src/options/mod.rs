@@ -67,12 +67,14 @@ pub struct Options {
     pub no_check_sections: bool,
     pub eh_frame_hdr: bool,
     pub build_id: Option<BuildId>,
+    pub package_metadata: Bytes,
     pub dynamic: Dynamic,
     pub arm: ArmOptions,
 
     pub emit_relocations: bool,
     pub strip: Strip,
     pub discard: Option<Discard>,
+
     pub retained_symbols: Option<Bytes>,
 
     pub reports: Reports,
@@ -154,6 +156,8 @@ pub enum BuildId {
     Sha1,
     Md5,
     Given(Vec<u8>),
+    /// Also drops the ids of the inputs.
+    None,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -178,8 +182,7 @@ pub struct Dynamic {
     pub interpreter: Option<Bytes>,
     pub no_interpreter: bool,
     pub no_sysv_hash: bool,
-    pub gnu_hash: bool,
-    pub symbolic: bool,
+    pub gnu_hash: Option<bool>,
     pub bind_now: bool,
     pub forbid_text_relocations: bool,
     pub no_combined_relocations: bool,

@@ -115,7 +115,7 @@ fn build_id(style: &[u8]) -> Option<Option<BuildId>> {
         b"" | b"sha1" => Some(BuildId::Sha1),
         // A random id would break "the same inputs give the same bytes", and a hash is as unique.
         b"md5" | b"uuid" => Some(BuildId::Md5),
-        b"none" => None,
+        b"none" => Some(BuildId::None),
         _ => {
             let digits: Vec<u8> =
                 style.strip_prefix(b"0x")?.iter().copied().filter(|byte| !b"-:".contains(byte)).collect();
@@ -176,14 +176,14 @@ pub static OPTIONS: &[Entry] = &[
     flag("discard-none", "Keep every local symbol", |o, _| o.discard = Some(Discard::Nothing)),
     value("retain-symbols-file", "FILE", "Keep only the symbols that FILE lists", |o, v| o.retained_symbols = Some(v)),
     parsed("build-id", Optional("sha1, md5, uuid, 0xHEX or none"), "Add a note that identifies the build", |o, v| set(&mut o.build_id, build_id(v))),
+    parsed("package-metadata", Optional("JSON"), "Add a note that describes the package", |o, v| set(&mut o.package_metadata, Some(v))),
     flag("eh-frame-hdr", "Add a search table for .eh_frame", |o, _| o.eh_frame_hdr = true),
     flag("no-eh-frame-hdr", "Add no such table (default)", |o, _| o.eh_frame_hdr = false),
     value("I dynamic-linker", "FILE", "Name the loader of a position-independent executable", |o, v| o.dynamic.interpreter = Some(v)),
     flag("no-dynamic-linker", "Name no loader", |o, _| o.dynamic.no_interpreter = true),
     parsed("hash-style", Value("sysv, gnu or both"), "Choose the hash tables of a position-independent executable", |o, v| {
-        choose(v, &[("sysv", (false, false)), ("gnu", (true, true)), ("both", (false, true))]).map(|style| (o.dynamic.no_sysv_hash, o.dynamic.gnu_hash) = style)
+        choose(v, &[("sysv", (false, Some(false))), ("gnu", (true, Some(true))), ("both", (false, Some(true)))]).map(|style| (o.dynamic.no_sysv_hash, o.dynamic.gnu_hash) = style)
     }),
-    flag("Bsymbolic", "Mark a position-independent executable as binding to itself", |o, _| o.dynamic.symbolic = true),
     // Symbols
     value("e entry", "SYMBOL", "Set the entry point", |o, v| o.entry = Some(v)),
     value("u undefined", "SYMBOL", "Treat SYMBOL as needed", |o, v| o.undefined.push(v)),
@@ -304,7 +304,7 @@ pub static OPTIONS: &[Entry] = &[
     value("reproduce", "FILE", "Write a tar archive that replays this link", |o, v| o.reports.reproduce = Some(v)),
     // Accepted without effect
     inert("static Bstatic dn non_shared Bdynamic dy call_shared as-needed no-as-needed copy-dt-needed-entries no-copy-dt-needed-entries \
-        allow-shlib-undefined no-allow-shlib-undefined Bgroup Bsymbolic-functions Bno-symbolic enable-new-dtags disable-new-dtags long-plt", NO, NO_SHARED),
+        allow-shlib-undefined no-allow-shlib-undefined Bgroup Bsymbolic Bsymbolic-functions Bno-symbolic enable-new-dtags disable-new-dtags long-plt", NO, NO_SHARED),
     inert("rpath rpath-link h soname", Value("NAME"), NO_SHARED),
     inert("E export-dynamic no-export-dynamic undefined-version no-undefined-version", NO, NO_EXPORTS),
     inert("exclude-libs version-script dynamic-list export-dynamic-symbol export-dynamic-symbol-list", Value("NAME"), NO_EXPORTS),

@@ -10,6 +10,7 @@ use crate::input::{Flags, InputSection, Made, Relocation, Role, kind, word_at};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::plan::Plan;
+use crate::symbols::{Definition, Site};
 use crate::view::View;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,7 +94,7 @@ impl Table {
     /// The section that an FDE describes, as this file sees it: a copy elsewhere has an FDE of its own.
     fn function(&self, record: &Record, loaded: &Loaded) -> Option<SectionId> {
         let file = loaded.inputs.file_of(self.section);
-        crate::symbols::Definition::of(file, &file.symbol(self.function_relocation(record)?.symbol)?).section()
+        Definition::of(file, &file.symbol(self.function_relocation(record)?.symbol)?).section()
     }
 }
 
@@ -123,7 +124,7 @@ impl Frames {
         self.0.binary_search_by_key(&id, |table| table.section).ok()
     }
 
-    pub fn edit(&mut self, loaded: &Loaded, plan: &Plan, is_final: bool, shapes: &mut Shapes) {
+    pub fn edit(&mut self, loaded: &Loaded, plan: &Plan, shapes: &mut Shapes) {
         if self.0.is_empty() {
             return;
         }
@@ -162,7 +163,7 @@ impl Frames {
                             .map(|routine| (routine.site, routine.value, relocation.addend))
                     });
                     let key = (output, &data[cie.offset as usize..][..cie.size as usize], personality);
-                    cie.copy = Some(if is_final { *cies.entry(key).or_insert(own) } else { own });
+                    cie.copy = Some(*cies.entry(key).or_insert(own));
                     cie.is_kept = cie.copy == Some(own);
                 }
             }
@@ -224,7 +225,11 @@ impl Frames {
     pub fn add_header(&self, options: &Options, loaded: &mut Loaded) {
         if options.eh_frame_hdr && !self.0.is_empty() {
             let (host, role) = (loaded.inputs.host(), Role::Made(Made::EhFrameHeader));
-            loaded.inputs.attach(InputSection::new(host, b".eh_frame_hdr", kind::PROGBITS, Flags::ALLOC, 4, role));
+            let id =
+                loaded.inputs.attach(InputSection::new(host, b".eh_frame_hdr", kind::PROGBITS, Flags::ALLOC, 4, role));
+            loaded
+                .symbols
+                .supply_hidden(b"__GNU_EH_FRAME_HDR", Definition { site: Site::Section(id), ..Definition::default() });
         }
     }
 

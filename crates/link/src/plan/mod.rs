@@ -173,10 +173,10 @@ fn group_by_rule(
     let Loaded { inputs, script, .. } = loaded;
     let (mut by_rule, mut orphans) = (vec![Vec::new(); script.rules.len()], Vec::new());
     for id in inputs.ordered_sections().filter(|&id| live.is_live(id)) {
-        if inputs.sections[id]
-            .link
-            .is_some_and(|described| assignments.discards(loaded, described) || !live.is_live(described))
-        {
+        // A section goes with the one that it describes. Only damaged input has long chains.
+        let mut described =
+            std::iter::successors(inputs.sections[id].link, |&other| inputs.sections[other].link).take(16);
+        if described.any(|other| assignments.discards(loaded, other) || !live.is_live(other)) {
             continue;
         }
         assignments.sections[id].rule.map_or(&mut orphans, |rule| &mut by_rule[rule.index()]).push(id);

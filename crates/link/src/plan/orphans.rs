@@ -12,7 +12,7 @@ use super::{Output, Plan, Traits};
 use crate::assign::stays_apart;
 use crate::bytes::{Bytes, Map, keep, text};
 use crate::ids::{IdVec, OutputId, SectionId};
-use crate::input::{InputSection, Role, kind};
+use crate::input::{Flags, InputSection, Role, kind};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Orphans};
@@ -140,12 +140,15 @@ impl Placer<'_, '_> {
         let outputs = namesakes.iter().map(|anchor| (anchor.1, &self.plan.outputs[anchor.1]));
         // In a partial link, an unwind index stays with the code that it describes.
         let described = |id: SectionId| sections[id].link.map(|link| self.plan.output_of[link]);
+        let is_excluded = |id: SectionId| sections[id].flags.has(Flags::EXCLUDE);
         let fits = |output: &Output| {
             (output.traits == Traits::NONE
                 || section.role == Role::Common
                 || output.traits.agrees_with(traits, Traits::LOADED | Traits::ALLOCATED))
                 && (!self.options.is_relocatable()
-                    || output.first_input.is_none_or(|first| described(first) == described(id)))
+                    || output
+                        .first_input
+                        .is_none_or(|first| described(first) == described(id) && is_excluded(first) == is_excluded(id)))
         };
         let existing = outputs
             .clone()

@@ -26,10 +26,10 @@ impl Key {
         Self(if entry == Entry::Module { Owner::Module } else { owner }, entry)
     }
 
-    fn definition(self, view: &View) -> Option<Definition> {
+    fn definition(self, loaded: &Loaded) -> Option<Definition> {
         match self.0 {
-            Owner::Local(file, index) => view.referent(&view.loaded.inputs.files[file], index),
-            Owner::Global(id) => Some(view.definition(id)),
+            Owner::Local(file, index) => loaded.symbols.referent(&loaded.inputs.files[file], index),
+            Owner::Global(id) => Some(loaded.symbols.definition(id)),
             Owner::Module => None,
         }
     }
@@ -61,6 +61,30 @@ impl Got {
         self.size
     }
 
+    /// The entries that hold addresses: each one's offset and symbol.
+    pub fn addresses(&self, loaded: &Loaded) -> impl Iterator<Item = (u64, Definition)> {
+        self.entries
+            .iter()
+            .filter(|entry| entry.0.1 == Entry::Address)
+            .filter_map(|&(key, offset)| Some((offset, key.definition(loaded)?)))
+    }
+
+    /// The global symbols with entries, each once.
+    pub fn globals(&self) -> impl Iterator<Item = SymbolId> {
+        self.entries
+            .chunk_by(|a, b| a.0.0 == b.0.0)
+            .filter_map(|own| if let Owner::Global(id) = own[0].0.0 { Some(id) } else { None })
+    }
+
+    /// How many relocations a shared library would need for the thread-local entries.
+    pub fn thread_relocations(&self) -> usize {
+        let count = |&(key, _): &(Key, u64)| match key {
+            Key(Owner::Global(_), Entry::ModuleAndOffset) => 2,
+            Key(_, entry) => usize::from(entry != Entry::Address),
+        };
+        self.entries.iter().map(count).sum()
+    }
+
     pub fn offset(&self, key: Key) -> u64 {
         self.entries.binary_search_by_key(&key, |entry| entry.0).map_or(0, |position| self.entries[position].1)
     }
@@ -72,7 +96,10 @@ impl Got {
         }
         for &(key, offset) in &self.entries {
             // The relocation that asked for the entry reports a missing symbol.
-            let found = key.definition(view).and_then(|symbol| Some((view.address(&symbol, 0).ok()?, symbol.thumb)));
+            let found = key
+                .definition(view.loaded)
+                .map(|symbol| view.completed(symbol))
+                .and_then(|symbol| Some((view.address(&symbol, 0).ok()?, symbol.thumb)));
             let (from_thread, in_module) = found.map_or((0, 0), |found| target.thread_offsets(view, found.0));
             match key.1 {
                 Entry::Address => {

@@ -1,21 +1,31 @@
 //! The tables that relocations ask the linker for: the global offset table, and for a position-independent
 //! executable its load-time relocations.
 
+mod dynamic;
 mod got;
+mod hash;
+
+use barelink_diag::catalog::link::RELOCATION;
+use barelink_diag::{Diagnostic, Result};
+
+pub use dynamic::moves;
 
 use crate::assign::Assignments;
+use crate::bytes::Bytes;
 use crate::gc::Liveness;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Machine, Made, Role, SymbolKind, kind};
+use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role, SymbolKind, kind};
 use crate::load::Loaded;
+use crate::options::Options;
 use crate::parallel;
 use crate::pieces::{Edit, Shapes};
 use crate::symbols::{Definition, Site};
 use crate::target::Target;
 use crate::view::View;
+use dynamic::Dynamic;
 use got::Got;
 
-pub const GOT_SYMBOL: &[u8] = b"_GLOBAL_OFFSET_TABLE_";
+const GOT_SYMBOL: Bytes = b"_GLOBAL_OFFSET_TABLE_";
 
 /// What a relocation needs beyond its symbol's address.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,68 +54,152 @@ pub enum Entry {
 #[derive(Default)]
 pub struct Tables {
     got: Got,
+    dynamic: Option<Dynamic>,
+}
+
+fn relocation_size(loaded: &Loaded) -> u64 {
+    loaded.format.encoding().word_size() as u64 * if loaded.format.machine == Machine::Arm { 2 } else { 3 }
 }
 
 /// Adds the sections, so that the script's rules can take them. [`Tables::scan`] withdraws those not needed.
-pub fn add_sections(loaded: &mut Loaded) {
-    let (host, word) = (loaded.inputs.host(), loaded.format.encoding().word_size());
-    let [entries, header] = [(&b".got"[..], Made::Got), (b".got.plt", Made::GotHeader)].map(|(name, made)| {
+pub fn add_sections(options: &Options, loaded: &mut Loaded) {
+    let (host, encoding, is_arm) =
+        (loaded.inputs.host(), loaded.format.encoding(), loaded.format.machine == Machine::Arm);
+    let word = encoding.word_size() as u64;
+    let (name, kind) = if is_arm { (".rel.got", kind::REL) } else { (".rela.got", kind::RELA) };
+    let always = [
+        (name, kind, Flags::NONE, Made::DynamicRelocations),
+        (".got", kind::PROGBITS, Flags::WRITE, Made::Got),
+        (".got.plt", kind::PROGBITS, Flags::WRITE, Made::GotHeader),
+    ];
+    let movable = dynamic::sections(options, loaded.format.machine).filter(|_| options.is_position_independent());
+    for (name, kind, flags, made) in movable.chain(always) {
+        let (alignment, entry_size) = match made {
+            Made::Interpreter | Made::DynamicStrings => (1, 0),
+            Made::DynamicSymbols => (word, encoding.symbol_size()),
+            Made::DynamicRelocations => (word, relocation_size(loaded)),
+            Made::Dynamic => (word, 2 * word),
+            Made::Hash => (word, 4),
+            Made::GnuHash => (word, if encoding.is_64 { 0 } else { 4 }),
+            _ => (word, word),
+        };
         let mut section =
-            InputSection::new(host, name, kind::PROGBITS, Flags::ALLOC | Flags::WRITE, word as u64, Role::Made(made));
-        section.entry_size = word as u32;
-        loaded.inputs.attach(section)
-    });
-    if loaded.symbols.find(GOT_SYMBOL).is_some() {
-        let section = if loaded.format.machine == Machine::Arm { header } else { entries };
-        let id = loaded.symbols.supply(
-            GOT_SYMBOL,
-            Definition { site: Site::Section(section), kind: SymbolKind::OBJECT, ..Definition::default() },
-        );
-        loaded.symbols.all[id].other |= 2;
+            InputSection::new(host, name.as_bytes(), kind, Flags::ALLOC | flags, alignment, Role::Made(made));
+        section.entry_size = entry_size as u32;
+        let site = Site::Section(loaded.inputs.attach(section));
+        let symbol = match made {
+            Made::Dynamic => b"_DYNAMIC",
+            Made::GotHeader if is_arm => GOT_SYMBOL,
+            Made::Got if !is_arm => GOT_SYMBOL,
+            _ => continue,
+        };
+        loaded.symbols.supply_hidden(symbol, Definition { site, kind: SymbolKind::OBJECT, ..Definition::default() });
     }
 }
 
 impl Tables {
     pub fn scan(
+        options: &Options,
         loaded: &Loaded,
         assignments: &Assignments,
         target: &dyn Target,
         live: &mut Liveness,
         shapes: &mut Shapes,
-    ) -> Self {
+    ) -> Result<Self> {
         let inputs = &loaded.inputs;
-        let (Some(entries), Some(header)) = (inputs.made(Made::Got), inputs.made(Made::GotHeader)) else {
-            return Self::default();
+        let [Some(entries), Some(header), Some(relocations)] =
+            [Made::Got, Made::GotHeader, Made::DynamicRelocations].map(|made| inputs.made(made))
+        else {
+            return Ok(Self::default());
         };
-        let demands: [Demand; 256] = std::array::from_fn(|kind| target.demand(kind as u32));
+        let is_movable = options.is_position_independent();
+        let demands: [Demand; 256] = std::array::from_fn(|kind| match target.demand(kind as u32) {
+            Demand::Pointer | Demand::FixedAddress if !is_movable => Demand::Nothing,
+            demand => demand,
+        });
         let uses = parallel::map(&inputs.order, inputs.is_large(), |&file| {
             let is_loaded = |&id: &SectionId| {
                 live.is_live(id) && inputs.sections[id].is_allocated() && !assignments.discards(loaded, id)
             };
             let mut uses = Vec::new();
             for id in inputs.files[file].sections().filter(is_loaded) {
-                for relocation in inputs.sections[id].relocations().iter() {
-                    match demands.get(relocation.kind as usize) {
-                        Some(Demand::Entry(entry)) => {
-                            uses.push(Some(got::Key::new(loaded, id, relocation.symbol, *entry)))
-                        }
-                        Some(Demand::Table) => uses.push(None),
-                        _ => {}
-                    }
-                }
+                let demanding = |relocation: &Relocation| {
+                    demands.get(relocation.kind as usize).is_some_and(|&demand| demand != Demand::Nothing)
+                };
+                uses.extend(
+                    inputs.sections[id].relocations().iter().filter(demanding).map(|relocation| (id, relocation)),
+                );
             }
             uses
         });
-        let is_named = loaded.symbols.find(GOT_SYMBOL).is_some_and(|id| loaded.symbols[id].file.is_none());
-        if !is_named && uses.iter().all(Vec::is_empty) {
-            live.withdraw(entries);
-            live.withdraw(header);
-            return Self::default();
+
+        let (mut keys, mut dynamic) = (Vec::new(), Dynamic::default());
+        let mut needs_got =
+            is_movable || loaded.symbols.find(GOT_SYMBOL).is_some_and(|id| loaded.symbols[id].is_referenced);
+        for (id, relocation) in uses.into_iter().flatten() {
+            let symbol_moves =
+                || loaded.symbols.referent(inputs.file_of(id), relocation.symbol).is_some_and(|symbol| moves(&symbol));
+            let refuse = |why: &str| {
+                let (kind, symbol) = (
+                    target.relocation_name(relocation.kind).unwrap_or_default(),
+                    crate::report::symbol_label(loaded, id, relocation.symbol),
+                );
+                let error = Diagnostic::error(&RELOCATION, format!("the relocation {kind} against `{symbol}` {why}"));
+                Err(error
+                    .note(format!("used in {}", inputs.describe(id, relocation.offset)))
+                    .help("compile it with -fPIE"))
+            };
+            match demands[relocation.kind as usize] {
+                Demand::Entry(entry) => keys.push(got::Key::new(loaded, id, relocation.symbol, entry)),
+                Demand::Table => needs_got = true,
+                _ if !symbol_moves() => {}
+                Demand::FixedAddress => return refuse("cannot be used in a position-independent executable"),
+                _ if options.dynamic.forbid_text_relocations && !inputs.sections[id].flags.has(Flags::WRITE) => {
+                    return refuse("is in a read-only section, which -z text forbids");
+                }
+                _ => dynamic.pointers.push((id, relocation)),
+            }
         }
-        let got = Got::new(loaded, uses.into_iter().flatten().flatten().collect());
+        let is_riscv = loaded.format.machine != Machine::Arm;
+        let has_entries = !keys.is_empty();
+        let got = Got::new(loaded, keys);
         shapes.set(entries, Edit::resized(got.size()));
         shapes.set(header, Edit::resized(got::header_size(loaded)));
-        Self { got }
+        if !needs_got && !has_entries {
+            live.withdraw(entries);
+        }
+        if !(has_entries || needs_got && !(is_riscv && is_movable)) {
+            live.withdraw(header);
+        }
+        if is_movable {
+            dynamic.got_pointers = got.addresses(loaded).filter(|entry| moves(&entry.1)).collect();
+            dynamic.exports = got
+                .globals()
+                .filter(|&id| is_riscv && loaded.symbols[id].is_defined() && !loaded.symbols.is_hidden(id))
+                .collect();
+        }
+        let has_unused_slots =
+            is_riscv && !is_movable && options.dialect(Some(loaded.format.machine)).reserves_thread_relocations();
+        match dynamic.relocation_count() + if has_unused_slots { got.thread_relocations() } else { 0 } {
+            0 => live.withdraw(relocations),
+            count => shapes.set(relocations, Edit::resized(count as u64 * relocation_size(loaded))),
+        }
+        Ok(Self { got, dynamic: is_movable.then_some(dynamic) })
+    }
+
+    /// The dynamic sections whose size is not yet what these outputs call for.
+    pub fn adjust(&self, view: &View, target: &dyn Target) -> Vec<(SectionId, Edit)> {
+        let Some(dynamic) = &self.dynamic else { return Vec::new() };
+        let sections = dynamic::sections(view.options, view.loaded.format.machine);
+        let sizes = sections.filter_map(|section| {
+            Some((view.loaded.inputs.made(section.3)?, dynamic.contents(view, target, section.3).len() as u64))
+        });
+        sizes.filter(|&(id, size)| size > view.size(id)).map(|(id, size)| (id, Edit::resized(size))).collect()
+    }
+
+    /// The index of the first global symbol in `.dynsym`.
+    pub fn first_export(&self, view: &View) -> u32 {
+        1 + dynamic::section_symbols(view).len() as u32
     }
 
     /// The address that offsets into the table count from.
@@ -121,10 +215,22 @@ impl Tables {
     }
 
     pub fn write(&self, view: &View, target: &dyn Target, made: Made, out: &mut [u8]) {
-        match made {
-            Made::Got => self.got.write(view, target, out),
-            Made::GotHeader => got::write_header(view, out),
-            _ => {}
+        match (made, &self.dynamic) {
+            (Made::Got, _) => self.got.write(view, target, out),
+            (Made::GotHeader, _) => got::write_header(view, out),
+            (
+                Made::Placeholder
+                | Made::Attributes
+                | Made::Note
+                | Made::BuildId
+                | Made::EhFrameHeader
+                | Made::SecureGateways,
+                _,
+            )
+            | (_, None) => {}
+            (_, Some(dynamic)) => {
+                out.iter_mut().zip(dynamic.contents(view, target, made)).for_each(|(byte, made)| *byte = made)
+            }
         }
     }
 }

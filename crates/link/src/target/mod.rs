@@ -6,6 +6,7 @@ mod riscv;
 
 use barelink_diag::Result;
 
+pub use arm::ENTRY_PREFIX;
 pub use patch::{Fault, FaultKind};
 
 use crate::bytes::Bytes;
@@ -35,6 +36,9 @@ pub trait Target: Sync {
 
     /// What a relocation type needs from the linker's tables.
     fn demand(&self, kind: u32) -> Demand;
+
+    /// The type of the load-time relocation that adds the base address.
+    fn relative_relocation(&self) -> u32;
 
     /// The sections that must change shape, given these addresses. The layout is final when there are none.
     fn adjust(&mut self, view: &View, log: &mut Log) -> Result<Vec<(SectionId, Edit)>>;

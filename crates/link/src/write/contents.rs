@@ -189,7 +189,7 @@ fn render_input(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8],
     }
     if view.options.is_relocatable() {
         relocations::rebase_addends(view, target, id, out);
-    } else if !section.relocations().is_empty() || view.options.arm.be8 {
+    } else if !section.relocations().is_empty() || view.options.arm.be8 || section.is_code() {
         target.relocate(view, id, out, faults);
     }
     match section.role {

@@ -3,23 +3,25 @@
 //! Contents are built in small reused buffers and written in place, so the output is never in memory as a whole.
 //! The tables at the end of the file are built at the same time.
 
-mod build_id;
 mod contents;
 mod file_layout;
+mod import_library;
+mod notes;
 mod relocations;
 mod symbol_table;
 
 use barelink_diag::catalog::link::OUTPUT_LIMIT;
 use barelink_diag::{Diagnostic, Result};
 use barelink_image::elf::write::{Encoder, Strings};
-use barelink_image::elf::{Header, Section, Table, abi};
+use barelink_image::elf::{Header, Section, Segment, Table, abi};
 use barelink_image::{OutputFile, Region, RunAddress, regions};
 
-pub use build_id::add_build_id;
+pub use import_library::import_library;
+pub use notes::add_notes;
 
 use crate::bytes::text;
 use crate::ids::OutputId;
-use crate::input::{Flags, kind};
+use crate::input::{Flags, Made, kind};
 use crate::options::{OutputKind, Strip};
 use crate::parallel;
 use crate::plan::Traits;
@@ -62,7 +64,7 @@ pub fn write(view: &View, target: &dyn Target, entry: u64, output: &OutputFile) 
         || write_tables(view, target, &file, entry, threads, output),
     );
     tables?;
-    build_id::fill(view, &file, output)?;
+    notes::fill_build_id(view, &file, output)?;
     faults
 }
 
@@ -75,7 +77,7 @@ fn write_tables(
     output: &OutputFile,
 ) -> Result<()> {
     let (options, encoding) = (view.options, view.loaded.format.encoding());
-    let mut sections: Vec<_> = [Section::default()]
+    let sections: Vec<_> = [Section::default()]
         .into_iter()
         .chain(file.sections.iter().map(|&id| section_header(view, file, id)))
         .collect();
@@ -98,6 +100,37 @@ fn write_tables(
         };
         appendices.extend(symbols.into_appendices(encoding, table_index).into_iter().chain(extra));
     }
+    let header = Header {
+        encoding,
+        kind: match options.kind {
+            OutputKind::Executable => abi::ET_EXEC,
+            // Only an image that is linked for address zero is marked as movable.
+            OutputKind::PositionIndependent
+                if file.segments.iter().any(|(load, _)| load.kind == abi::PT_LOAD && load.run_address.0 == 0) =>
+            {
+                abi::ET_DYN
+            }
+            OutputKind::PositionIndependent => abi::ET_EXEC,
+            OutputKind::Relocatable => abi::ET_REL,
+        },
+        machine: view.loaded.format.machine.elf_number(),
+        entry: RunAddress(entry),
+        flags: target.elf_flags(),
+        ..Header::default()
+    };
+    finish(output, header, &file.segments, sections, appendices, file.end)
+}
+
+/// Writes the appendices from offset `start` on, then the section headers, then the head of the file.
+fn finish(
+    output: &OutputFile,
+    header: Header,
+    segments: &[(Segment, u64)],
+    mut sections: Vec<Section>,
+    mut appendices: Vec<Appendix>,
+    start: u64,
+) -> Result<()> {
+    let encoding = header.encoding;
     if sections.len() + appendices.len() >= MAX_SECTIONS {
         return Err(Diagnostic::error(
             &OUTPUT_LIMIT,
@@ -111,7 +144,7 @@ fn write_tables(
     let name_offsets: Vec<_> = all_names.chain([&b".shstrtab"[..]]).map(|name| names.add(name)).collect();
     appendices.push(Appendix::new(b".shstrtab", kind::STRTAB, 1, vec![names.0]));
 
-    let mut tail = Tail { output, start: file.end, pending: Vec::new() };
+    let mut tail = Tail { output, start, pending: Vec::new() };
     for Appendix { mut header, parts } in appendices {
         header.offset = tail.align(header.alignment);
         header.size = parts.iter().map(|part| part.len() as u64).sum();
@@ -133,24 +166,11 @@ fn write_tables(
     let segment_table = Table {
         offset: encoding.header_size().into(),
         entry_size: encoding.program_header_size(),
-        count: file.segments.len() as u16,
+        count: segments.len() as u16,
     };
-    head.header(&Header {
-        encoding,
-        kind: match options.kind {
-            OutputKind::Executable => abi::ET_EXEC,
-            OutputKind::PositionIndependent => abi::ET_DYN,
-            OutputKind::Relocatable => abi::ET_REL,
-        },
-        machine: view.loaded.format.machine.elf_number(),
-        entry: RunAddress(entry),
-        flags: target.elf_flags(),
-        segment_table: if file.segments.is_empty() { Table::default() } else { segment_table },
-        section_table,
-        names_section: section_table.count - 1,
-        ..Header::default()
-    });
-    file.segments.iter().for_each(|(segment, file_size)| head.program_header(segment, *file_size));
+    let segment_table = if segments.is_empty() { Table::default() } else { segment_table };
+    head.header(&Header { segment_table, section_table, names_section: section_table.count - 1, ..header });
+    segments.iter().for_each(|(segment, file_size)| head.program_header(segment, *file_size));
     write_at(output, 0, &head.bytes)
 }
 
@@ -208,6 +228,15 @@ fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'stat
         view.inputs_of(id).next().and_then(|input| view.plan.output_of[view.loaded.inputs.sections[input].link?]);
     let link = described.filter(|_| flags.has(Flags::LINK_ORDER)).map_or(0, |output| file.index_of[output]);
     let kind = output.kind(placed.traits);
+    let made = |made| {
+        view.loaded.inputs.made(made).and_then(|id| view.plan.output_of[id]).map_or(0, |output| file.index_of[output])
+    };
+    let (link, info) = match kind {
+        kind::DYNSYM => (made(Made::DynamicStrings), view.tables.first_export(view)),
+        kind::DYNAMIC => (made(Made::DynamicStrings), 0),
+        kind::HASH | kind::GNU_HASH | kind::REL | kind::RELA => (made(Made::DynamicSymbols), 0),
+        _ => (link, 0),
+    };
     let is_table = matches!(kind, kind::INIT_ARRAY | kind::FINI_ARRAY | kind::PREINIT_ARRAY);
     Section {
         name: output.name,
@@ -217,6 +246,7 @@ fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'stat
         offset: file.offsets[id],
         size: placed.size,
         link,
+        info,
         alignment: placed.alignment,
         entry_size: if is_table { view.loaded.format.encoding().word_size() as u64 } else { output.entry_size.into() },
         ..Section::default()

@@ -150,12 +150,13 @@ impl Builder<'_> {
             Job::Locals(files) => files.iter().for_each(|&file| self.add_locals(file, target, &mut chunk)),
             Job::Made => {
                 let labels = target.labels(view);
-                let hidden = (view.loaded.symbols.slots.iter().map(|slot| slot.symbol)).chain(
-                    [crate::tables::GOT_SYMBOL, b"_DYNAMIC"]
-                        .into_iter()
-                        .filter_map(|name| view.loaded.symbols.find(name))
-                        .filter(|&id| view.loaded.symbols[id].slot.is_none()),
-                );
+                let hidden = view
+                    .loaded
+                    .symbols
+                    .slots
+                    .iter()
+                    .map(|slot| slot.symbol)
+                    .chain(view.loaded.symbols.supplied.iter().copied());
                 let hidden: Vec<_> = hidden.filter(|&id| self.is_forced_local(id)).collect();
                 if !labels.is_empty() || !hidden.is_empty() {
                     chunk.add(&file_symbol(b""));
@@ -189,13 +190,9 @@ impl Builder<'_> {
     /// The linker's own hidden symbols become local. Those of objects stay global, as in GNU ld.
     #[inline]
     fn is_forced_local(&self, id: SymbolId) -> bool {
-        let (symbols, symbol) = (&self.view.loaded.symbols, &self.view.loaded.symbols[id]);
-        let is_hidden = matches!(symbol.other & 3, 1 | 2);
-        !self.view.options.is_relocatable()
-            && match symbol.slot {
-                Some(slot) => symbols.slots[slot].hidden || is_hidden,
-                None => is_hidden && symbol.file.is_none() && symbol.is_defined(),
-            }
+        let symbols = &self.view.loaded.symbols;
+        let is_own = symbols[id].slot.is_some() || (symbols[id].file.is_none() && symbols[id].is_defined());
+        is_own && symbols.is_hidden(id) && !self.view.options.is_relocatable()
     }
 
     fn value_in(&self, output: OutputId, address: u64) -> u64 {
@@ -299,7 +296,12 @@ impl Builder<'_> {
             }
             // A group's signature may be a local symbol in the group's own table.
             let is_in_table = matches!(raw.site, RawSite::Section(_)) && definition.site == Site::Absolute;
-            if is_in_table && !view.options.keeps_groups() {
+            let is_signature = || {
+                file.groups
+                    .iter()
+                    .any(|group| group.symbol == Some(index) && file.members(group).any(|id| view.plan.is_placed(id)))
+            };
+            if is_in_table && !(view.options.keeps_groups() && is_signature()) {
                 continue;
             }
             let name = file.symbol_name(&raw);

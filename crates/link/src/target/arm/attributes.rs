@@ -27,6 +27,8 @@ pub struct Core {
     pub has_long_thumb_branch: bool,
     pub has_blx: bool,
     pub has_arm_nop: bool,
+    pub has_security: bool,
+    pub may_be_cortex_a8: bool,
 }
 
 impl Core {
@@ -43,6 +45,11 @@ impl Core {
             is_thumb_only: Some(merged.number(tag::CPU_ARCH_PROFILE))
                 .filter(|&profile| profile != 0)
                 .map_or(is_microcontroller, |profile| profile == u64::from(b'M')),
+            has_security: matches!(architecture, V8MBase | V8MMain | V81MMain),
+            may_be_cortex_a8: options
+                .arm
+                .fix_cortex_a8
+                .unwrap_or(architecture == V7 && matches!(merged.number(tag::CPU_ARCH_PROFILE) as u8, 0 | b'A')),
             has_thumb2,
             has_thumb_movw: has_thumb2 || architecture == V8MBase,
             has_long_thumb_branch: is_from_v6t2,

@@ -1,7 +1,9 @@
 //! 32-bit ARM, after "ELF for the Arm Architecture".
 
 mod attributes;
+mod erratum;
 mod field;
+mod gateways;
 mod relocate;
 mod stubs;
 mod types;
@@ -20,6 +22,8 @@ use crate::pieces::Edit;
 use crate::tables::{Demand, Entry};
 use crate::view::View;
 use attributes::Core;
+pub use gateways::ENTRY_PREFIX;
+use gateways::Gateways;
 
 pub struct Arm {
     core: Core,
@@ -30,13 +34,16 @@ pub struct Arm {
     /// `None` until there are addresses.
     unwind: Option<unwind::Index>,
     veneers: veneers::Veneers,
+    gateways: Option<Gateways>,
 }
 
 impl Arm {
     pub fn new(options: &Options, loaded: &mut Loaded, log: &mut Log) -> Result<Self> {
         let (core, elf_flags) = attributes::merge(options, loaded, log)?;
+        let mut gateways = None;
         if !options.is_relocatable() {
             add_placeholders(loaded);
+            gateways = Gateways::new(options, loaded, core.has_security, log)?;
         }
         let target1 = if options.arm.target1_relative { types::REL32 } else { types::ABS32 };
         let target2 = match options.arm.target2 {
@@ -45,7 +52,15 @@ impl Arm {
             Target2::GotRelative => types::GOT_PREL,
         };
         let big_endian = loaded.format.big_endian;
-        Ok(Self { core, elf_flags, big_endian, targets: [target1, target2], unwind: None, veneers: Default::default() })
+        Ok(Self {
+            core,
+            elf_flags,
+            big_endian,
+            targets: [target1, target2],
+            unwind: None,
+            gateways,
+            veneers: Default::default(),
+        })
     }
 
     #[inline]
@@ -56,6 +71,24 @@ impl Arm {
             _ => kind,
         }
     }
+}
+
+/// The stretches of a section by their mapping symbols: `a` for ARM code, `t` for Thumb code and `d` for data.
+fn mapping_symbols(view: &View, id: SectionId) -> Vec<(std::ops::Range<usize>, u8)> {
+    let (file, size) = (view.loaded.inputs.file_of(id), view.loaded.inputs.sections[id].data.len());
+    let in_section =
+        file.local_symbols().filter(|(_, symbol)| crate::symbols::Definition::of(file, symbol).section() == Some(id));
+    let mut spans: Vec<_> = in_section
+        .filter_map(|(_, symbol)| match *file.symbol_name(&symbol) {
+            [b'$', state @ (b'a' | b't' | b'd')] | [b'$', state @ (b'a' | b't' | b'd'), b'.', ..] => {
+                Some(((symbol.value as usize).min(size)..size, state))
+            }
+            _ => None,
+        })
+        .collect();
+    spans.sort_by_key(|span| span.0.start);
+    (1..spans.len()).for_each(|index| spans[index - 1].0.end = spans[index].0.start);
+    spans
 }
 
 fn add_placeholders(loaded: &mut Loaded) {
@@ -90,9 +123,16 @@ impl Target for Arm {
         }
     }
 
+    fn relative_relocation(&self) -> u32 {
+        types::RELATIVE
+    }
+
     fn adjust(&mut self, view: &View, _: &mut Log) -> Result<Vec<(SectionId, Edit)>> {
         if view.options.is_relocatable() {
             return Ok(Vec::new());
+        }
+        if let Some(edit) = self.gateways.as_ref().map(|gateways| gateways.arrange(view)).transpose()?.flatten() {
+            return Ok(vec![edit]);
         }
         if self.unwind.is_none() {
             let (index, edits) = unwind::Index::build(view);
@@ -108,12 +148,18 @@ impl Target for Arm {
     }
 
     fn relocate(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
-        relocate::relocate(self, view, id, out, faults);
+        match &self.gateways {
+            Some(gateways) if view.loaded.inputs.sections[id].role == Role::Made(Made::SecureGateways) => {
+                let relocation = Relocation { offset: 0, kind: types::THM_JUMP24, symbol: 0, addend: 0 };
+                faults.extend(gateways.write(view, out).err().map(|kind| Fault { section: id, relocation, kind }));
+            }
+            _ => relocate::relocate(self, view, id, out, faults),
+        }
     }
 
     fn write_trailer(&self, view: &View, id: SectionId, out: &mut [u8]) {
         if !self.unwind.as_ref().is_some_and(|index| index.write_stop(view, id, out)) {
-            self.veneers.write(view, id, out);
+            self.veneers.write(self, view, id, out);
         }
     }
 

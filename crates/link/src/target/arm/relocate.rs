@@ -30,8 +30,13 @@ pub fn relocate(arm: &Arm, view: &View, id: SectionId, out: &mut [u8], faults: &
         }
         apply(arm, patcher, fixup, out.get_mut(fixup.at..).ok_or(FaultKind::Damaged)?)
     });
-    if view.options.arm.be8 {
-        swap_code(view, id, out);
+    arm.veneers.redirect_branches(view, id, out);
+    // BE8 images keep data big-endian and code little-endian.
+    if view.options.arm.be8 && view.loaded.inputs.sections[id].is_code() {
+        for (span, state) in super::mapping_symbols(view, id).into_iter().filter(|span| span.1 != b'd') {
+            let code = out.get_mut(span).unwrap_or_default();
+            code.chunks_exact_mut(if state == b'a' { 4 } else { 2 }).for_each(<[u8]>::reverse);
+        }
     }
 }
 
@@ -151,24 +156,5 @@ fn encode_branch(
             crate::target::patch::checked(offset, if arm.core.has_long_thumb_branch { 25 } else { 23 }, 1)?;
             Field::ThumbBranch.encode(word, offset)
         }
-    }
-}
-
-/// BE8 images keep data big-endian and code little-endian. Mapping symbols tell which is which.
-fn swap_code(view: &View, id: SectionId, out: &mut [u8]) {
-    let inputs = &view.loaded.inputs;
-    let (file, mut starts) = (inputs.file_of(id), Vec::new());
-    for (_, symbol) in file.local_symbols().take_while(|_| inputs.sections[id].is_code()) {
-        if crate::symbols::Definition::of(file, &symbol).section() == Some(id)
-            && let [b'$', state @ (b'a' | b't' | b'd')] | [b'$', state @ (b'a' | b't' | b'd'), b'.', ..] =
-                file.symbol_name(&symbol)
-        {
-            starts.push(((view.shapes.locate(id, symbol.value).1 as usize).min(out.len()), *state));
-        }
-    }
-    starts.sort_by_key(|start| start.0);
-    for (index, &(start, state)) in starts.iter().enumerate().filter(|entry| entry.1.1 != b'd') {
-        let end = starts.get(index + 1).map_or(out.len(), |next| next.0);
-        out[start..end].chunks_exact_mut(if state == b'a' { 4 } else { 2 }).for_each(<[u8]>::reverse);
     }
 }

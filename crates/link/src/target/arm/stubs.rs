@@ -21,6 +21,10 @@ pub enum Stub {
     RelativeThumb1,
     /// Reads no data, for execute-only memory.
     PureCode,
+    /// These repeat a branch away from the place where the Cortex-A8 may get it wrong.
+    ErratumThumb,
+    ErratumArm,
+    ErratumConditional(u8),
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +33,11 @@ enum Step {
     Thumb(u16),
     /// `b` to the target.
     ArmBranch,
+    /// `b.w` to the target, and back to the instruction after the branch.
+    ThumbBranch,
+    ThumbResume,
+    /// A branch over the next instruction, on the condition of the original.
+    SkipIf,
     /// A 32-bit Thumb instruction, with the field that takes the target if any.
     Wide(u32, Option<Field>),
     Address,
@@ -36,7 +45,7 @@ enum Step {
     Distance(i32),
 }
 
-use Step::{Address, Arm, ArmBranch, Distance, Thumb, Wide};
+use Step::{Address, Arm, ArmBranch, Distance, SkipIf, Thumb, ThumbBranch, ThumbResume, Wide};
 
 const BX_PC: Step = Thumb(0x4778);
 /// Never reached; it keeps a core from running ahead into the ARM code.
@@ -54,8 +63,8 @@ const THUMB_BX_IP: Step = Thumb(0x4760);
 impl Step {
     fn unit(self) -> Unit {
         match self {
-            Thumb(_) => Unit::Half,
-            Wide(..) => Unit::Halves,
+            Thumb(_) | SkipIf => Unit::Half,
+            Wide(..) | ThumbBranch | ThumbResume => Unit::Halves,
             _ => Unit::Word,
         }
     }
@@ -63,7 +72,7 @@ impl Step {
     fn mapping_symbol(self) -> &'static [u8] {
         match self {
             Arm(_) | ArmBranch => b"$a",
-            Thumb(_) | Wide(..) => b"$t",
+            Thumb(_) | Wide(..) | ThumbBranch | ThumbResume | SkipIf => b"$t",
             Address | Distance(_) => b"$d",
         }
     }
@@ -89,6 +98,9 @@ impl Stub {
             Self::Thumb1 => &[PUSH_R0, LDR_R0, Thumb(0x4684), POP_R0, THUMB_BX_IP, Thumb(0xbf00), Address],
             // mov ip, pc; add ip, r0
             Self::RelativeThumb1 => &[PUSH_R0, LDR_R0, Thumb(0x46fc), Thumb(0x4484), POP_R0, THUMB_BX_IP, Distance(4)],
+            Self::ErratumThumb => &[ThumbBranch],
+            Self::ErratumArm => &[ArmBranch],
+            Self::ErratumConditional(_) => &[SkipIf, ThumbResume, ThumbBranch],
             // movw ip; movt ip
             Self::PureCode => &[
                 Wide(0xf240_0c00, Some(Field::ThumbMove(0))),
@@ -107,7 +119,15 @@ impl Stub {
     }
 
     pub fn starts_in_thumb(self) -> bool {
-        matches!(self.steps()[0], Thumb(_) | Wide(..))
+        self.steps()[0].mapping_symbol() == b"$t"
+    }
+
+    pub fn is_for_erratum(self) -> bool {
+        matches!(self, Self::ErratumThumb | Self::ErratumArm | Self::ErratumConditional(_))
+    }
+
+    pub fn alignment(self) -> u64 {
+        if self.steps().iter().all(|step| step.mapping_symbol() == b"$t") { 2 } else { 4 }
     }
 
     /// The offsets where the state changes, with their mapping symbols.
@@ -117,8 +137,9 @@ impl Stub {
         all.filter(move |&(_, name)| std::mem::replace(&mut previous, name) != name)
     }
 
-    /// `target` has its Thumb bit. `big_endian` is for code and for data, which differ under BE8.
-    pub fn write(self, out: &mut [u8], address: u32, target: u32, big_endian: [bool; 2]) {
+    /// `target` has its Thumb bit; `resume` follows the branch.
+    /// `big_endian` is for code and for data, which differ under BE8.
+    pub fn write(self, out: &mut [u8], address: u32, [target, resume]: [u32; 2], big_endian: [bool; 2]) {
         for (offset, step) in self.offsets() {
             let distance = target.wrapping_sub(address.wrapping_add(offset as u32));
             let word = match step {
@@ -126,6 +147,15 @@ impl Stub {
                 Thumb(half) => half.into(),
                 ArmBranch => 0xea00_0000 | distance.wrapping_sub(8) >> 2 & 0xff_ffff,
                 Wide(word, Some(field)) => field.encode(word, target.into()).unwrap_or(word),
+                ThumbBranch | ThumbResume => {
+                    let to = if matches!(step, ThumbBranch) { target & !1 } else { resume };
+                    Field::ThumbBranch
+                        .encode(0xf000_9000, (to.wrapping_sub(address + offset as u32 + 4) as i32).into())
+                        .unwrap_or(0)
+                }
+                SkipIf => {
+                    0xd001 | if let Self::ErratumConditional(condition) = self { u32::from(condition) << 8 } else { 0 }
+                }
                 Address => target,
                 Distance(correction) => distance.wrapping_add_signed(correction),
             };

@@ -4,7 +4,7 @@
 //! never taken back, so the layout settles. They are in order of first need; GNU ld's order is that of a hash table.
 
 use super::stubs::Stub;
-use super::{Arm, types};
+use super::{Arm, erratum, types};
 use crate::bytes::{Map, join};
 use crate::ids::{FileId, IdVec, SectionId, SymbolId};
 use crate::input::{Flags, InputSection, SymbolKind};
@@ -115,6 +115,8 @@ impl Arm {
 enum Callee {
     Global(SymbolId),
     Local(FileId, u32),
+    /// Whatever the branch at this offset goes to.
+    Of(SectionId, u64),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -139,18 +141,28 @@ pub struct Veneers {
     pool_of: IdVec<SectionId, Option<SectionId>>,
     pools: Map<SectionId, Vec<Veneer>>,
     offsets: Map<Key, u64>,
+    /// The sections with branches that go through a veneer because of an erratum.
+    redirected: Map<SectionId, Vec<Key>>,
+}
+
+impl Callee {
+    fn of(view: &View, user: SectionId, symbol: u32) -> Self {
+        let file = view.loaded.inputs.sections[user].file;
+        view.loaded.inputs.files[file].global(symbol).map_or(Self::Local(file, symbol), Self::Global)
+    }
 }
 
 impl Veneers {
-    fn key(&self, view: &View, id: SectionId, symbol: u32, addend: i64, stub: Stub) -> Option<Key> {
-        let file = view.loaded.inputs.sections[id].file;
-        let callee = view.loaded.inputs.files[file].global(symbol).map_or(Callee::Local(file, symbol), Callee::Global);
+    fn key(&self, id: SectionId, callee: Callee, addend: i64, stub: Stub) -> Option<Key> {
         Some(Key { pool: Some(&self.pool_of).filter(|pools| !pools.is_empty())?[id]?, callee, addend, stub })
     }
 
+    fn address_of(&self, view: &View, key: &Key) -> Option<u64> {
+        Some(self.offsets.get(key)?.wrapping_add(view.layout.trailers[&key.pool]))
+    }
+
     pub fn address(&self, view: &View, id: SectionId, symbol: u32, addend: i64, stub: Stub) -> Option<u64> {
-        let key = self.key(view, id, symbol, addend, stub)?;
-        Some(self.offsets.get(&key)?.wrapping_add(view.layout.trailers[&key.pool]))
+        self.address_of(view, &self.key(id, Callee::of(view, id, symbol), addend, stub)?)
     }
 
     /// Adds the veneers that these addresses call for, and returns the pools that grew.
@@ -163,51 +175,79 @@ impl Veneers {
             code.for_each(|id| find_needs(arm, view, id, &mut needs));
             needs
         });
-        let mut grown = Vec::new();
-        for need in needs.into_iter().flatten() {
-            if self.pool_of.is_empty() {
-                self.pool_of = form_groups(view);
-            }
-            let Some(key) = self.key(view, need.section, need.symbol, need.addend, need.stub) else { continue };
-            let pool = self.pools.entry(key.pool).or_default();
-            let offset = pool.last().map_or(0, |last| last.offset + last.key.stub.size());
-            if self
-                .offsets
-                .try_insert(key, offset.next_multiple_of(if key.stub == Stub::PureCode { 2 } else { 4 }))
-                .is_ok()
-            {
-                pool.push(Veneer { key, offset: self.offsets[&key], to_thumb: need.to_thumb, suffix: need.suffix });
-                grown.push(key.pool);
-            }
+        let (errata, ordinary): (Vec<_>, Vec<_>) =
+            needs.into_iter().flatten().partition(|need| need.stub.is_for_erratum());
+        let mut grown = self.add(view, ordinary);
+        // New veneers move code, and with it the places where the erratum strikes.
+        if grown.is_empty() {
+            grown = self.add(view, errata);
         }
         grown.sort_unstable();
         grown.dedup();
         let edit = |id: SectionId| {
-            // GNU ld packs the veneers, but reserves a multiple of eight bytes for each.
-            let size =
-                self.pools[&id].iter().map(|veneer| veneer.key.stub.size().next_multiple_of(POOL_ALIGNMENT)).sum();
+            // GNU ld packs the veneers, but reserves a multiple of eight bytes for each ordinary one.
+            let reserved =
+                |stub: Stub| stub.size().next_multiple_of(if stub.is_for_erratum() { 1 } else { POOL_ALIGNMENT });
+            let pool = &self.pools[&id];
+            let size = pool.iter().map(|veneer| reserved(veneer.key.stub)).sum::<u64>().max(end_of(pool));
             let unchanged = view.shapes.edit(id).cloned().unwrap_or_else(|| Edit::resized(view.size(id)));
             (id, Edit { trailer: Some(Trailer { alignment: POOL_ALIGNMENT, size }), ..unchanged })
         };
         grown.into_iter().map(edit).collect()
     }
 
-    pub fn write(&self, view: &View, id: SectionId, out: &mut [u8]) {
+    fn add(&mut self, view: &View, needs: Vec<Need>) -> Vec<SectionId> {
+        if self.pool_of.is_empty() && !needs.is_empty() {
+            self.pool_of = form_groups(view);
+        }
+        let mut grown = Vec::new();
+        for Need { section, callee, addend, stub, to_thumb, suffix } in needs {
+            let Some(key) = self.key(section, callee, addend, stub) else { continue };
+            let pool = self.pools.entry(key.pool).or_default();
+            let offset = end_of(pool).next_multiple_of(stub.alignment());
+            if self.offsets.try_insert(key, offset).is_ok() {
+                pool.push(Veneer { key, offset, to_thumb, suffix });
+                grown.push(key.pool);
+                if stub.is_for_erratum() {
+                    self.redirected.entry(section).or_default().push(key);
+                }
+            }
+        }
+        grown
+    }
+
+    /// Sends the branches that the erratum affects to their veneers.
+    pub fn redirect_branches(&self, view: &View, id: SectionId, out: &mut [u8]) {
+        for key in self.redirected.get(&id).into_iter().flatten() {
+            if let (Callee::Of(_, offset), Some(veneer)) = (key.callee, self.address_of(view, key)) {
+                erratum::redirect(
+                    &mut out[offset as usize..],
+                    view.loaded.format.big_endian,
+                    view.address_in(id, offset),
+                    veneer,
+                    key.stub,
+                );
+            }
+        }
+    }
+
+    pub fn write(&self, arm: &Arm, view: &View, id: SectionId, out: &mut [u8]) {
         let big_endian = view.loaded.format.big_endian;
         for Veneer { key, offset, to_thumb, .. } in self.pools.get(&id).into_iter().flatten() {
-            let callee = match key.callee {
-                Callee::Global(symbol) => Some(view.definition(symbol)),
-                Callee::Local(file, index) => view.referent(&view.loaded.inputs.files[file], index),
+            let of_symbol = |symbol: Option<Definition>| {
+                symbol.and_then(|symbol| view.address(&symbol, key.addend).ok()).unwrap_or(0) as u32
             };
-            let target = callee.and_then(|callee| view.address(&callee, key.addend).ok()).unwrap_or(0) as u32
-                | u32::from(*to_thumb);
+            let (target, resume) = match key.callee {
+                Callee::Global(symbol) => (of_symbol(Some(view.definition(symbol))), 0),
+                Callee::Local(file, index) => (of_symbol(view.referent(&view.loaded.inputs.files[file], index)), 0),
+                Callee::Of(section, at) => (
+                    erratum::destination(arm, view, section, at).map_or(0, |found| found.0),
+                    view.address_in(section, at + 4) as u32,
+                ),
+            };
             let address = view.layout.trailers[&id].wrapping_add(*offset) as u32;
-            key.stub.write(
-                &mut out[*offset as usize..],
-                address,
-                target,
-                [big_endian && !view.options.arm.be8, big_endian],
-            );
+            let byte_orders = [big_endian && !view.options.arm.be8, big_endian];
+            key.stub.write(&mut out[*offset as usize..], address, [target | u32::from(*to_thumb), resume], byte_orders);
         }
     }
 
@@ -217,6 +257,7 @@ impl Veneers {
         let mut labels = Vec::new();
         for Veneer { key, offset, suffix, .. } in hosts.iter().flat_map(|host| &self.pools[host]) {
             let callee = match key.callee {
+                Callee::Of(..) => b"",
                 Callee::Global(symbol) => view.loaded.symbols[symbol].name,
                 Callee::Local(file, index) => {
                     let file = &view.loaded.inputs.files[file];
@@ -226,7 +267,7 @@ impl Veneers {
             let (section, address) = (key.pool, view.layout.trailers[&key.pool].wrapping_add(*offset));
             let value = address | u64::from(key.stub.starts_in_thumb());
             labels.push(Label {
-                name: join(&[b"__", callee, suffix]),
+                name: if key.stub.is_for_erratum() { b"" } else { join(&[b"__", callee, suffix]) },
                 section,
                 value,
                 size: key.stub.size(),
@@ -244,9 +285,13 @@ impl Veneers {
     }
 }
 
+fn end_of(pool: &[Veneer]) -> u64 {
+    pool.last().map_or(0, |last| last.offset + last.key.stub.size())
+}
+
 struct Need {
     section: SectionId,
-    symbol: u32,
+    callee: Callee,
     addend: i64,
     stub: Stub,
     to_thumb: bool,
@@ -255,6 +300,17 @@ struct Need {
 
 fn find_needs(arm: &Arm, view: &View, id: SectionId, needs: &mut Vec<Need>) {
     let (section, file) = (&view.loaded.inputs.sections[id], view.loaded.inputs.file_of(id));
+    if arm.core.may_be_cortex_a8 {
+        let affected = erratum::find(arm, view, id).into_iter();
+        needs.extend(affected.map(|(offset, stub)| Need {
+            section: id,
+            callee: Callee::Of(id, offset),
+            addend: 0,
+            stub,
+            to_thumb: false,
+            suffix: b"",
+        }));
+    }
     for relocation in section.relocations().iter().filter(|relocation| Branch::of(relocation.kind, 0).is_some()) {
         let word = usize::try_from(relocation.offset)
             .ok()
@@ -282,7 +338,7 @@ fn find_needs(arm: &Arm, view: &View, id: SectionId, needs: &mut Vec<Need>) {
             };
             needs.push(Need {
                 section: id,
-                symbol: relocation.symbol,
+                callee: Callee::of(view, id, relocation.symbol),
                 addend: stored + branch.pipeline() as i64,
                 stub,
                 to_thumb,

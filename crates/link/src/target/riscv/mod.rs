@@ -73,6 +73,10 @@ impl Target for RiscV {
         }
     }
 
+    fn relative_relocation(&self) -> u32 {
+        types::RELATIVE
+    }
+
     fn adjust(&mut self, view: &View, _: &mut Log) -> Result<Vec<(SectionId, Edit)>> {
         if view.options.is_relocatable() {
             return Ok(Vec::new());

@@ -5,7 +5,7 @@ use super::relax::{Savings, is_marked, may_rebase};
 use super::types::{self, *};
 use crate::ids::SectionId;
 use crate::input::{Relocation, word_at};
-use crate::tables::Demand;
+use crate::tables::{Demand, moves};
 use crate::target::patch::{Fixup, Patcher, Reach, checked, field};
 use crate::target::{Fault, FaultKind, Target, fits_signed};
 use crate::view::View;
@@ -33,6 +33,7 @@ pub fn relocate(riscv: &RiscV, view: &View, id: SectionId, out: &mut [u8], fault
         words.fill(NOP);
         rest.iter_mut().zip(C_NOP).for_each(|(byte, nop)| *byte = nop);
     }
+    let is_movable = view.options.is_position_independent() && view.loaded.inputs.sections[id].is_allocated();
     let matters = |kind| !matches!(kind, types::NONE | RELAX | ALIGN | TPREL_ADD);
     Patcher::new(view, id, faults).run(matters, |patcher, fixup| {
         let (kind, at) = (fixup.relocation.kind, fixup.at);
@@ -53,6 +54,8 @@ pub fn relocate(riscv: &RiscV, view: &View, id: SectionId, out: &mut [u8], fault
             }
         };
         match kind {
+            // The load-time relocation carries the value.
+            WORD32 | WORD64 if is_movable && riscv.demand(kind) == Demand::Pointer && moves(&fixup.symbol) => Ok(()),
             WORD32 | SET32 => update::<4>(out, at, |_| value),
             WORD64 => update::<8>(out, at, |_| value),
             SET16 => update::<2>(out, at, |_| value),
