@@ -1,7 +1,7 @@
 //! All the scripts and `--defsym` options of a link, as one list of statements.
 
 use barelink_diag::catalog::link::SCRIPT_VALUE;
-use barelink_diag::{Diagnostic, Result};
+use barelink_diag::{Diagnostic, Result, Severity};
 use barelink_script::ast::{self, BinaryOp, Command, Expr, Query, Word};
 use barelink_script::eval::Problem;
 use barelink_script::{Sources, Span};
@@ -194,6 +194,40 @@ impl Script {
         if overlay.no_cross_refs {
             self.no_cross_refs
                 .push(ast::NoCrossRefs { sections: overlay.sections.iter().map(word).collect(), only_to_first: false });
+        }
+    }
+
+    /// As in GNU ld, a region that is used but not declared gets a warning, and all of memory.
+    pub fn declare_missing_regions(&mut self) {
+        let trailers = self.sections.iter().map(|section| &section.syntax.trailer);
+        let mut used: Vec<_> = trailers.flat_map(|trailer| [trailer.region, trailer.load_region]).flatten().collect();
+        for expr in self
+            .assignments
+            .iter()
+            .filter(|assignment| !assignment.syntax.provide)
+            .map(|assignment| &assignment.syntax.value)
+        {
+            expr.walk(&mut |part| {
+                used.extend(if let Expr::Query(Query::Origin | Query::Length, name) = part {
+                    Some(*name)
+                } else {
+                    None
+                })
+            });
+        }
+        for name in used {
+            if self.region(name.text).is_none() {
+                let mut warning =
+                    Problem::UnknownRegion(name).diagnostic(&self.sources).note("it is taken to start at address 0");
+                warning.severity = Severity::Warning;
+                self.sources.warnings.push(warning);
+                self.regions.push(keep(ast::Region {
+                    name,
+                    attributes: b"",
+                    origin: Expr::Number(0),
+                    length: Expr::Number(u64::MAX),
+                }));
+            }
         }
     }
 

@@ -67,6 +67,8 @@ pub struct Symbol {
     pub is_needed: bool,
     /// Something other than intermediate code names it, so link-time optimisation must keep it.
     pub is_named_outside: bool,
+    /// `--exclude-libs` makes it local.
+    pub is_localised: bool,
 }
 
 impl Symbol {
@@ -159,7 +161,9 @@ impl Symbols {
     }
 
     pub fn is_hidden(&self, id: SymbolId) -> bool {
-        matches!(self.all[id].other & 3, 1 | HIDDEN) || self.all[id].slot.is_some_and(|slot| self.slots[slot].hidden)
+        matches!(self.all[id].other & 3, 1 | HIDDEN)
+            || self.all[id].is_localised
+            || self.all[id].slot.is_some_and(|slot| self.slots[slot].hidden)
     }
 
     #[inline]

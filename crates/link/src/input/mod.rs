@@ -87,7 +87,14 @@ impl Inputs {
         format!("{}:({}+{offset:#x})", self.file_of(id).name, crate::bytes::text(self.sections[id].name))
     }
 
-    /// The file that the linker's own sections join, as in GNU ld: the first object.
+    /// The file that the tables for relocations join, as in GNU ld: the first object that has relocations.
+    pub fn table_host(&self) -> FileId {
+        let has_relocations =
+            |&file: &FileId| self.files[file].sections().any(|id| !self.sections[id].relocations().is_empty());
+        self.order.iter().copied().find(has_relocations).unwrap_or_else(|| self.host())
+    }
+
+    /// The file that the linker's other sections join, as in GNU ld: the first object.
     pub fn host(&self) -> FileId {
         let is_real = |&file: &FileId| !self.files[file].data.is_empty() && self.files[file].section_count > 0;
         self.order.iter().copied().find(is_real).unwrap_or(FileId::new(0))

@@ -233,7 +233,10 @@ impl Context<'_> {
 /// The value for the ELF header, with the Thumb bit.
 pub fn entry_point(view: &View, log: &mut Log) -> u64 {
     let name = view.loaded.entry_name(view.options);
-    let symbol = view.loaded.symbols.find(name.unwrap_or(FALLBACK_ENTRY)).map(|id| view.definition(id));
+    // A secure image starts at the function itself, not at its gateway.
+    let secure = name.and_then(|name| view.loaded.symbols.find_defined(&[crate::target::ENTRY_PREFIX, name].concat()));
+    let symbol =
+        secure.or_else(|| view.loaded.symbols.find(name.unwrap_or(FALLBACK_ENTRY))).map(|id| view.definition(id));
     if let Some(symbol) = symbol
         && let Ok(address) = view.address(&symbol, 0)
     {

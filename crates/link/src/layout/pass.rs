@@ -195,7 +195,9 @@ impl Pass<'_> {
             self.is_past_end |=
                 syntax.target.strip_suffix(b"end").is_some_and(|stem| stem.iter().all(|&byte| byte == b'_'));
             let mut is_loose = self.used_location && !self.used_section;
-            syntax.value.walk(&mut |part| is_loose &= !matches!(part, Expr::Unary(UnaryOp::Absolute, _)));
+            syntax
+                .value
+                .walk(&mut |part| is_loose &= !matches!(part, Expr::Unary(UnaryOp::Absolute | UnaryOp::Next, _)));
             self.loose_symbols.extend(is_loose.then_some((slot, self.dot_was_assigned && !self.is_past_end)));
         }
     }

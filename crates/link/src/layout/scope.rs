@@ -82,6 +82,7 @@ impl Scope<'static> for Pass<'_> {
             Query::Addr => Value::relative(id()?, 0),
             Query::LoadAddr => Value::absolute(section()?.load_address.0),
             Query::SizeOf => Value::number(section()?.size),
+            Query::AlignOf if !self.context.plan.outputs[id()?].is_used() => Value::number(0),
             Query::AlignOf => Value::number(section()?.alignment),
         })
     }
@@ -95,7 +96,9 @@ impl Scope<'static> for Pass<'_> {
     }
 
     fn segment_start(&mut self, name: Bytes) -> Option<u64> {
-        self.context.options.segment_starts.iter().rfind(|start| start.0 == name).map(|start| start.1)
+        let given = self.context.options.segment_starts.iter().rfind(|start| start.0 == name);
+        self.used_location |= given.is_some();
+        given.map(|start| start.1)
     }
 
     fn data_segment_start(&mut self, dot: u64, max_page: u64, common_page: u64) -> u64 {

@@ -36,7 +36,11 @@ impl Pass<'_> {
             _ => output.fixed_address.or_else(|| self.optional(&output.syntax.address)),
         };
 
-        new.region = output.region.or_else(|| self.region_by_attributes(new.traits).filter(|_| explicit.is_none()));
+        new.region = output.region.or_else(|| {
+            self.region_by_attributes(output.traits | new.traits & Traits::ALLOCATED).filter(|_| explicit.is_none())
+        });
+        // Data statements alone make a read-only section, though its region is chosen as for a writable one.
+        new.traits = new.traits | Traits::READ_ONLY.when(output.first_input.is_none() && output.traits != Traits::NONE);
         let free =
             explicit.unwrap_or(new.region.map_or(self.next_unregioned, |region| self.layout.regions[region].next));
         // An explicit address is obeyed, whatever the inputs' alignment.

@@ -49,7 +49,10 @@ pub fn verify(view: &View, log: &mut Log) {
             && placed.size > 0
         {
             let message = format!("no memory region specified for loadable section `{}`", text(output.name));
-            log.add(view.about(id, Diagnostic::error(&PLACEMENT, message), "").help("end it with `> REGION`"));
+            log.add(
+                view.about(id, Diagnostic::warning(&PLACEMENT, message), &format!("placed at {}", placed.address))
+                    .help("end it with `> REGION`"),
+            );
         } else if [placed.address.0, placed.load_address.0]
             .iter()
             .any(|start| placed.size.saturating_sub(1) > limit - (start & limit))

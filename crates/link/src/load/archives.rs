@@ -11,8 +11,8 @@ use barelink_diag::Result;
 use super::Loader;
 use super::requests::Request;
 use crate::bytes::{Bytes, Set};
-use crate::ids::SymbolId;
-use crate::input::{Archive, FileName, MemberOffset, Origin, Parsed, RawSite, SymbolKind, parse_object};
+use crate::ids::{FileId, SymbolId};
+use crate::input::{Archive, FileName, Inputs, MemberOffset, Origin, Parsed, RawSite, SymbolKind, parse_object};
 use crate::parallel;
 use crate::symbols::Site;
 
@@ -24,8 +24,16 @@ pub struct Library {
     is_whole: bool,
 }
 
+/// One place where the command line or a script names an archive.
+pub struct Visit {
+    library: usize,
+    last_member: Option<FileId>,
+    /// The id that the next file was to get.
+    next_file: FileId,
+}
+
 pub enum GroupEntry {
-    Library(usize),
+    Visit(usize),
     Group(Vec<GroupEntry>),
 }
 
@@ -50,8 +58,9 @@ impl Loader<'_> {
         if request.mode.whole_archive {
             return self.take_whole(library);
         }
-        self.search_library(library)?;
-        self.remember(GroupEntry::Library(library));
+        self.visits.push(Visit { library, last_member: None, next_file: self.loaded.inputs.files.next_id() });
+        self.search_library(self.visits.len() - 1)?;
+        self.remember(GroupEntry::Visit(self.visits.len() - 1));
         Ok(())
     }
 
@@ -59,7 +68,7 @@ impl Loader<'_> {
     fn remember(&mut self, entry: GroupEntry) {
         match self.open_groups.last_mut() {
             Some(group) => group.push(entry),
-            None => self.searched.extend(self.loaded.inputs.order.last().map(|&last_file| (entry, last_file))),
+            None => self.searched.push((entry, self.loaded.inputs.files.next_id())),
         }
     }
 
@@ -72,7 +81,7 @@ impl Loader<'_> {
 
     pub(super) fn search_entry(&mut self, entry: &GroupEntry) -> Result<()> {
         match entry {
-            GroupEntry::Library(library) => self.search_library(*library),
+            GroupEntry::Visit(visit) => self.search_library(*visit),
             GroupEntry::Group(inner) => self.search_group(inner),
         }
     }
@@ -109,7 +118,8 @@ impl Loader<'_> {
         }
     }
 
-    pub(super) fn search_library(&mut self, index: usize) -> Result<()> {
+    fn search_library(&mut self, visit: usize) -> Result<()> {
+        let index = self.visits[visit].library;
         let (mut queue, mut next) = (BTreeMap::new(), 0);
         while !self.loaded.libraries[index].is_whole {
             let wanted = &self.loaded.symbols.wanted;
@@ -136,9 +146,23 @@ impl Loader<'_> {
                 let origin = Origin::Pulled { symbol: id, by: symbol.file };
                 self.loaded.libraries[index].pulled.insert(offset);
                 self.add_member(index, parsed, origin)?;
+                self.file_member(visit);
             }
         }
         Ok(())
+    }
+
+    /// A member that is pulled after link-time optimisation joins the others of its archive, or else goes before the next named object.
+    fn file_member(&mut self, visit: usize) {
+        let (visit, Inputs { files, order, .. }) = (&mut self.visits[visit], &mut self.loaded.inputs);
+        let earlier = std::mem::replace(&mut visit.last_member, order.last().copied());
+        if self.intermediates.is_compiled {
+            let position = match earlier {
+                Some(earlier) => order.iter().position(|&file| file == earlier).map(|position| position + 1),
+                None => order.iter().position(|&file| file >= visit.next_file && files[file].origin == Origin::Named),
+            };
+            position.into_iter().for_each(|position| order[position..].rotate_right(1));
+        }
     }
 
     fn add_member(&mut self, library: usize, mut parsed: Parsed, origin: Origin) -> Result<()> {

@@ -21,7 +21,7 @@ pub struct Intermediates {
     plugin: Option<Plugin>,
     /// Each claimed file, with whether it defines each of its symbols.
     files: Vec<(FileId, Vec<bool>)>,
-    is_compiled: bool,
+    pub is_compiled: bool,
 }
 
 impl Loader<'_> {
@@ -141,13 +141,12 @@ impl Loader<'_> {
             symbols.all[id].is_needed &= symbols.all[id].is_named_outside;
         }
         let searched = std::mem::take(&mut self.searched);
-        self.insert_files(first, false, |loader| {
-            additions.into_iter().try_for_each(|addition| loader.add_compiled(addition))
-        })?;
-        for (entry, last_file) in searched.iter().filter(|searched| searched.1 >= first) {
-            self.insert_files(*last_file, true, |loader| loader.search_entry(entry))?;
-        }
-        Ok(())
+        let before = self.loaded.inputs.order.len();
+        additions.into_iter().try_for_each(|addition| self.add_compiled(addition))?;
+        let order = &mut self.loaded.inputs.order;
+        let (added, position) = (order.len() - before, order.iter().position(|&file| file == first).unwrap_or(0));
+        order[position..].rotate_right(added);
+        searched.iter().filter(|searched| searched.1 > first).try_for_each(|searched| self.search_entry(&searched.0))
     }
 
     fn add_compiled(&mut self, addition: Addition) -> Result<()> {
@@ -163,15 +162,5 @@ impl Loader<'_> {
                 Ok(())
             }
         }
-    }
-
-    /// Runs `load`, and moves the files that it adds next to `anchor`.
-    fn insert_files(&mut self, anchor: FileId, after: bool, load: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let before = self.loaded.inputs.order.len();
-        load(self)?;
-        let order = &mut self.loaded.inputs.order;
-        let (added, position) = (order.len() - before, order.iter().position(|&file| file == anchor).unwrap_or(0));
-        order[position + usize::from(after)..].rotate_right(added);
-        Ok(())
     }
 }

@@ -27,7 +27,7 @@ use crate::log::Log;
 use crate::options::Options;
 use crate::parallel;
 use crate::script::Script;
-use crate::symbols::{Definition, Symbols};
+use crate::symbols::{Definition, Site, Symbols};
 use archives::{GroupEntry, Library};
 use early::EarlyValues;
 use requests::{Lookup, Request, Step};
@@ -80,6 +80,24 @@ impl Loaded {
         options.entry.or(self.script.entry)
     }
 
+    /// `--exclude-libs`, which matters only where symbols could be exported.
+    fn hide_libraries(&mut self, options: &Options) {
+        let names: Vec<_> = options
+            .dynamic
+            .excluded_libraries
+            .iter()
+            .flat_map(|list| list.split(|byte| b",:".contains(byte)))
+            .collect();
+        let is_excluded = |name: FileName| {
+            name.member.is_some() && names.iter().any(|&own| own == b"ALL" || name.path.ends_with(own))
+        };
+        for symbol in self.symbols.all.iter_mut().take_while(|_| options.is_position_independent() && !names.is_empty())
+        {
+            symbol.is_localised = symbol.own.site != Site::Undefined
+                && symbol.file.is_some_and(|file| is_excluded(self.inputs.files[file].name));
+        }
+    }
+
     /// The names that options and scripts ask for.
     pub fn root_names<'s>(&'s self, options: &'s Options) -> impl Iterator<Item = Bytes> + 's {
         let named = options.undefined.iter().chain(&options.required).chain(&self.script.externs).copied();
@@ -97,7 +115,8 @@ struct Loader<'l> {
     comdats: Map<Bytes, (FileId, u32)>,
     library_by_path: Map<Bytes, usize>,
     open_groups: Vec<Vec<GroupEntry>>,
-    /// Each archive or group that was searched, with the last file that was in the link after it.
+    visits: Vec<archives::Visit>,
+    /// Each archive or group that was searched, with the id of the next file after it.
     searched: Vec<(GroupEntry, FileId)>,
     intermediates: intermediate::Intermediates,
     /// Files that a script names in a rule. Each is loaded once, where the rule or the command line first names it.
@@ -134,6 +153,7 @@ pub fn load(options: &Options, log: &mut Log) -> Result<Loaded> {
         library_by_path: Map::default(),
         open_groups: Vec::new(),
         searched: Vec::new(),
+        visits: Vec::new(),
         intermediates: Default::default(),
         rule_files: Map::default(),
         raw_files: Vec::new(),
@@ -158,7 +178,9 @@ pub fn load(options: &Options, log: &mut Log) -> Result<Loaded> {
         loader.run(&steps)?;
     }
     loader.allocate_commons();
+    loader.loaded.script.declare_missing_regions();
     loader.settle_script();
+    loader.loaded.hide_libraries(options);
     let mut loaded = loader.loaded;
     log.diagnostics.append(&mut loaded.script.sources.warnings);
     Ok(loaded)

@@ -107,9 +107,9 @@ impl Plugin {
             Transfer::pointer(Tag::AddInputLibrary, add_input_library as *const c_void),
             Transfer::pointer(Tag::SetExtraLibraryPath, set_extra_library_path as *const c_void),
         ];
-        transfers.extend(
-            options.plugin_options.iter().map(|option| Transfer::pointer(Tag::Option, c_string(option).cast())),
-        );
+        // These name libraries to search again, which this linker does by itself, as GNU ld does.
+        let passed = options.plugin_options.iter().filter(|option| !option.starts_with(b"-pass-through="));
+        transfers.extend(passed.map(|option| Transfer::pointer(Tag::Option, c_string(option).cast())));
         transfers.push(Transfer::number(Tag::End, 0));
         exchange().output = Some(output);
         // SAFETY: the list ends with `End`, and each tag has the kind of value that the interface gives it.

@@ -184,6 +184,7 @@ pub struct Dynamic {
     pub no_sysv_hash: bool,
     pub gnu_hash: Option<bool>,
     pub bind_now: bool,
+    pub excluded_libraries: Vec<Bytes>,
     pub forbid_text_relocations: bool,
     pub no_combined_relocations: bool,
 }

@@ -184,6 +184,7 @@ pub static OPTIONS: &[Entry] = &[
     parsed("hash-style", Value("sysv, gnu or both"), "Choose the hash tables of a position-independent executable", |o, v| {
         choose(v, &[("sysv", (false, Some(false))), ("gnu", (true, Some(true))), ("both", (false, Some(true)))]).map(|style| (o.dynamic.no_sysv_hash, o.dynamic.gnu_hash) = style)
     }),
+    value("exclude-libs", "LIBS", "Make the symbols of these archives, or of ALL, local to a position-independent executable", |o, v| o.dynamic.excluded_libraries.push(v)),
     // Symbols
     value("e entry", "SYMBOL", "Set the entry point", |o, v| o.entry = Some(v)),
     value("u undefined", "SYMBOL", "Treat SYMBOL as needed", |o, v| o.undefined.push(v)),
@@ -307,7 +308,7 @@ pub static OPTIONS: &[Entry] = &[
         allow-shlib-undefined no-allow-shlib-undefined Bgroup Bsymbolic Bsymbolic-functions Bno-symbolic enable-new-dtags disable-new-dtags long-plt", NO, NO_SHARED),
     inert("rpath rpath-link h soname", Value("NAME"), NO_SHARED),
     inert("E export-dynamic no-export-dynamic undefined-version no-undefined-version", NO, NO_EXPORTS),
-    inert("exclude-libs version-script dynamic-list export-dynamic-symbol export-dynamic-symbol-list", Value("NAME"), NO_EXPORTS),
+    inert("version-script dynamic-list export-dynamic-symbol export-dynamic-symbol-list", Value("NAME"), NO_EXPORTS),
     inert("warn-rwx-segments no-warn-rwx-segments warn-execstack no-warn-execstack warn-once warn-constructors warn-multiple-gp warn-section-align \
         warn-textrel warn-shared-textrel warn-alternate-em no-warn-search-mismatch no-error-rwx-segments no-error-execstack no-check-uleb128", NO, NO_SUCH_WARNING),
     inert("no-keep-memory reduce-memory-overheads stats", NO, TUNING),

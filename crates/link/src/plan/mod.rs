@@ -8,7 +8,6 @@ mod traits;
 
 use barelink_diag::Result;
 use barelink_script::ast::{Expr, Word};
-use barelink_script::eval::Problem;
 
 pub use output::{Output, Part};
 pub use sort::imposed_order;
@@ -49,15 +48,10 @@ impl Plan {
         for (id, statement) in script.sections.entries() {
             let mut output =
                 Output { overlay: statement.overlay, ..Output::new(statement.syntax.name, statement.syntax) };
-            let region = |name: Option<Word<'static>>| {
-                name.map(|name| {
-                    script.region(name.text).ok_or_else(|| Problem::UnknownRegion(name).diagnostic(&script.sources))
-                })
-                .transpose()
-            };
+            let region = |name: Option<Word<'static>>| script.region(name?.text);
             if !statement.discards() && !assignments.disabled[id] {
                 (output.region, output.load_region) =
-                    (region(statement.syntax.trailer.region)?, region(statement.syntax.trailer.load_region)?);
+                    (region(statement.syntax.trailer.region), region(statement.syntax.trailer.load_region));
                 for &item in &statement.items {
                     let part = match item {
                         Item::Rule(rule) => {

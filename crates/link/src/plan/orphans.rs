@@ -12,7 +12,7 @@ use super::{Output, Plan, Traits};
 use crate::assign::stays_apart;
 use crate::bytes::{Bytes, Map, keep, text};
 use crate::ids::{IdVec, OutputId, SectionId};
-use crate::input::{Flags, InputSection, Role, kind};
+use crate::input::{Flags, InputSection, Made, Role, kind};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Orphans};
@@ -192,10 +192,20 @@ impl Placer<'_, '_> {
             return state.anchor;
         }
         let outputs = &self.plan.outputs;
-        // Sections of the orphan's own ELF type are tried first.
-        for same_type in [true, false] {
-            let is_candidate =
-                |output: &Output| !same_type || !output.is_used() || output.kind(output.traits) == section.kind;
+        let first_kind =
+            |output: &Output| output.first_input.map_or(kind::NULL, |first| self.loaded.inputs.sections[first].kind);
+        if class == Class::Relocations {
+            let last = |wanted: &dyn Fn(&Output) -> bool| {
+                self.sequence.sections().filter(|anchor| wanted(&outputs[anchor.1])).last()
+            };
+            let read_only = Traits::ALLOCATED | Traits::READ_ONLY;
+            return last(&|output| output.name.starts_with(b".rel"))
+                .or_else(|| last(&|output| output.traits & read_only == read_only))
+                .or_else(|| last(&|output| output.traits.has(Traits::ALLOCATED)));
+        }
+        // Sections of the orphan's own ELF type are tried first. Without another note, the build id comes first of all.
+        for same_type in [true, false].into_iter().take(if section.role == Role::Made(Made::BuildId) { 1 } else { 2 }) {
+            let is_candidate = |output: &Output| !same_type || !output.is_used() || first_kind(output) == section.kind;
             let candidates = self.sequence.sections().filter(|anchor| is_candidate(&outputs[anchor.1]));
             let candidates: Vec<_> = candidates.map(|anchor| (anchor, outputs[anchor.1].traits)).collect();
             let last_alike = |on: Traits| {

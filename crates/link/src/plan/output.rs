@@ -106,6 +106,7 @@ impl Output {
         if self.input_kind == kind::NULL {
             self.input_kind = section.kind;
         } else if self.input_kind != section.kind
+            && section.kind != kind::NULL
             && section.kind != kind::NOBITS
             && (self.input_kind == kind::NOBITS || section.size > 0)
         {

@@ -226,6 +226,5 @@ pub fn section_symbols(view: &View) -> Vec<OutputId> {
         }
         _ => [first(&|_| true), None],
     };
-    let has_relocations = view.tables.dynamic.as_ref().is_some_and(|dynamic| dynamic.relocation_count() > 0);
-    all.into_iter().flatten().filter(|_| has_relocations).collect()
+    all.into_iter().flatten().collect()
 }

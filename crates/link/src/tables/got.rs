@@ -94,6 +94,7 @@ impl Got {
         if view.loaded.format.machine != Machine::Arm {
             store(view, out, 0, &[dynamic_address(view)]);
         }
+        let has_addends = view.options.is_position_independent() && view.loaded.format.machine != Machine::Arm;
         for &(key, offset) in &self.entries {
             // The relocation that asked for the entry reports a missing symbol.
             let found = key
@@ -102,6 +103,9 @@ impl Got {
                 .and_then(|symbol| Some((view.address(&symbol, 0).ok()?, symbol.thumb)));
             let (from_thread, in_module) = found.map_or((0, 0), |found| target.thread_offsets(view, found.0));
             match key.1 {
+                // The load-time relocation carries the value.
+                Entry::Address
+                    if has_addends && key.definition(view.loaded).is_some_and(|symbol| super::moves(&symbol)) => {}
                 Entry::Address => {
                     store(view, out, offset, &[found.map_or(0, |(address, thumb)| address | u64::from(thumb))])
                 }

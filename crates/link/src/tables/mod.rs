@@ -64,7 +64,7 @@ fn relocation_size(loaded: &Loaded) -> u64 {
 /// Adds the sections, so that the script's rules can take them. [`Tables::scan`] withdraws those not needed.
 pub fn add_sections(options: &Options, loaded: &mut Loaded) {
     let (host, encoding, is_arm) =
-        (loaded.inputs.host(), loaded.format.encoding(), loaded.format.machine == Machine::Arm);
+        (loaded.inputs.table_host(), loaded.format.encoding(), loaded.format.machine == Machine::Arm);
     let word = encoding.word_size() as u64;
     let (name, kind) = if is_arm { (".rel.got", kind::REL) } else { (".rela.got", kind::RELA) };
     let always = [
@@ -72,6 +72,21 @@ pub fn add_sections(options: &Options, loaded: &mut Loaded) {
         (".got", kind::PROGBITS, Flags::WRITE, Made::Got),
         (".got.plt", kind::PROGBITS, Flags::WRITE, Made::GotHeader),
     ];
+    if options.is_position_independent() && !is_arm {
+        let code = Flags::ALLOC | Flags::CODE;
+        let plt = loaded.inputs.attach(InputSection::new(
+            host,
+            b".plt",
+            kind::PROGBITS,
+            code,
+            16,
+            Role::Made(Made::Placeholder),
+        ));
+        loaded.symbols.supply_hidden(
+            b"_PROCEDURE_LINKAGE_TABLE_",
+            Definition { site: Site::Section(plt), kind: SymbolKind::OBJECT, ..Definition::default() },
+        );
+    }
     let movable = dynamic::sections(options, loaded.format.machine).filter(|_| options.is_position_independent());
     for (name, kind, flags, made) in movable.chain(always) {
         let (alignment, entry_size) = match made {

@@ -22,6 +22,7 @@ pub use notes::add_notes;
 use crate::bytes::text;
 use crate::ids::OutputId;
 use crate::input::{Flags, Made, kind};
+use crate::layout::segment_kind;
 use crate::options::{OutputKind, Strip};
 use crate::parallel;
 use crate::plan::Traits;
@@ -227,7 +228,9 @@ fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'stat
     let described =
         view.inputs_of(id).next().and_then(|input| view.plan.output_of[view.loaded.inputs.sections[input].link?]);
     let link = described.filter(|_| flags.has(Flags::LINK_ORDER)).map_or(0, |output| file.index_of[output]);
-    let kind = output.kind(placed.traits);
+    let is_note =
+        view.layout.segments.iter().any(|segment| segment.kind == segment_kind::NOTE && segment.sections.contains(&id));
+    let kind = if is_note { kind::NOTE } else { output.kind(placed.traits) };
     let made = |made| {
         view.loaded.inputs.made(made).and_then(|id| view.plan.output_of[id]).map_or(0, |output| file.index_of[output])
     };

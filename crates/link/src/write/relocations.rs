@@ -72,16 +72,19 @@ pub fn tables(
         else {
             continue;
         };
-        let mut entries = Encoder::new(encoding);
+        let mut converted = Vec::new();
         for id in view.inputs_of(output) {
-            for (index, relocation) in sections[id].relocations().iter().enumerate() {
-                if let Some(entry) = convert(view, file, symbols, id, target.emitted(view, id, index, relocation)) {
-                    entries.relocation(&elf::Relocation {
-                        addend: entry.addend.filter(|_| first.explicit_addends),
-                        ..entry
-                    });
-                }
-            }
+            let emitted =
+                sections[id].relocations().iter().enumerate().map(|(index, own)| target.emitted(view, id, index, own));
+            converted.extend(emitted.filter_map(|relocation| convert(view, file, symbols, id, relocation)));
+        }
+        // Where addends are explicit, neighbours form pairs, and their order must stay.
+        if !first.explicit_addends {
+            converted.sort_by_key(|entry| entry.offset);
+        }
+        let mut entries = Encoder::new(encoding);
+        for entry in converted {
+            entries.relocation(&elf::Relocation { addend: entry.addend.filter(|_| first.explicit_addends), ..entry });
         }
         let (prefix, kind, words) =
             if first.explicit_addends { (&b".rela"[..], kind::RELA, 3) } else { (&b".rel"[..], kind::REL, 2) };

@@ -157,6 +157,11 @@ impl Builder<'_> {
                     .iter()
                     .map(|slot| slot.symbol)
                     .chain(view.loaded.symbols.supplied.iter().copied());
+                let localised =
+                    view.loaded.symbols.all.entries().take_while(|_| view.options.is_position_independent());
+                let hidden = hidden.chain(
+                    localised.filter(|entry| entry.1.is_localised && entry.1.slot.is_none()).map(|entry| entry.0),
+                );
                 let hidden: Vec<_> = hidden.filter(|&id| self.is_forced_local(id)).collect();
                 if !labels.is_empty() || !hidden.is_empty() {
                     chunk.add(&file_symbol(b""));
@@ -191,7 +196,9 @@ impl Builder<'_> {
     #[inline]
     fn is_forced_local(&self, id: SymbolId) -> bool {
         let symbols = &self.view.loaded.symbols;
-        let is_own = symbols[id].slot.is_some() || (symbols[id].file.is_none() && symbols[id].is_defined());
+        let is_own = symbols[id].slot.is_some()
+            || symbols[id].is_localised
+            || (symbols[id].file.is_none() && symbols[id].is_defined());
         is_own && symbols.is_hidden(id) && !self.view.options.is_relocatable()
     }
 
@@ -209,7 +216,9 @@ impl Builder<'_> {
             return Place::Section(self.file.index_of[output]);
         }
         let (outputs, own) = (&self.view.layout.outputs, &self.view.layout.outputs[output]);
-        let is_present = |id: &OutputId| outputs[*id].is_present;
+        let is_present = |id: &OutputId| {
+            outputs[*id].is_present && (outputs[*id].traits.has(Traits::ALLOCATED) || own.address.0 == 0)
+        };
         let before = self.view.plan.ordered().take_while(|&id| id != output).filter(is_present).last();
         let after = self.view.plan.ordered().skip_while(|&id| id != output).find(is_present);
         let nearest = match before.zip(after) {

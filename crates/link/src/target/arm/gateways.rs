@@ -16,6 +16,7 @@ use crate::log::Log;
 use crate::options::Options;
 use crate::pieces::{Edit, Piece};
 use crate::symbols::{Definition, Site};
+use crate::target::{FaultKind, Label};
 use crate::view::View;
 
 pub const ENTRY_PREFIX: &[u8] = b"__acle_se_";
@@ -118,7 +119,13 @@ impl Gateways {
         Ok((view.shapes.edit(self.section) != Some(&edit)).then_some((self.section, edit)))
     }
 
-    pub fn write(&self, view: &View, out: &mut [u8]) -> Result<(), crate::target::FaultKind> {
+    pub fn labels(&self, view: &View) -> impl Iterator<Item = Label> {
+        let addresses =
+            self.veneers.iter().filter_map(|veneer| view.address(&view.loaded.symbols[veneer.0].own, 0).ok());
+        addresses.map(|value| Label { name: b"$t", section: self.section, value, size: 0, kind: SymbolKind::NONE })
+    }
+
+    pub fn write(&self, view: &View, out: &mut [u8]) -> Result<(), FaultKind> {
         const SG: u32 = 0xe97f_e97f;
         const B_W: u32 = 0xf000_9000;
         let big_endian = view.loaded.format.big_endian && !view.options.arm.be8;

@@ -91,13 +91,14 @@ fn mapping_symbols(view: &View, id: SectionId) -> Vec<(std::ops::Range<usize>, u
     spans
 }
 
+/// Those without a type are no neighbours for orphans.
 fn add_placeholders(loaded: &mut Loaded) {
-    let (stubs, host, code) = (FileId::new(0), loaded.inputs.host(), Flags::ALLOC | Flags::CODE);
-    let glue = [".glue_7", ".glue_7t", ".vfp11_veneer", ".v4_bx"].map(|name| (stubs, name, kind::PROGBITS, code));
+    let (stubs, host, code) = (FileId::new(0), loaded.inputs.table_host(), Flags::ALLOC | Flags::CODE);
+    let glue = [".glue_7", ".glue_7t", ".vfp11_veneer", ".v4_bx"].map(|name| (stubs, name, kind::NULL, code));
     let indirect = [
-        (host, ".iplt", kind::PROGBITS, code),
+        (host, ".iplt", kind::NULL, code),
         (host, ".rel.iplt", kind::REL, Flags::ALLOC),
-        (host, ".igot.plt", kind::PROGBITS, Flags::ALLOC | Flags::WRITE),
+        (host, ".igot.plt", kind::NULL, Flags::ALLOC | Flags::WRITE),
     ];
     for (file, name, kind, flags) in glue.into_iter().chain(indirect) {
         loaded.inputs.attach(InputSection::new(file, name.as_bytes(), kind, flags, 4, Role::Made(Made::Placeholder)));
@@ -172,7 +173,12 @@ impl Target for Arm {
             size: 0,
             kind: SymbolKind::THREAD_LOCAL,
         });
-        self.veneers.labels(view).into_iter().chain(module_base).collect()
+        self.veneers
+            .labels(view)
+            .into_iter()
+            .chain(module_base)
+            .chain(self.gateways.iter().flat_map(|gateways| gateways.labels(view)))
+            .collect()
     }
 
     fn data_marker(&self) -> Option<&'static [u8]> {

@@ -6,8 +6,9 @@ use super::types::{self, Base, Recipe, Source};
 use super::veneers::{Branch, Route};
 use crate::ids::SectionId;
 use crate::input::word_at;
-use crate::target::patch::{Fixup, Patcher, Reach, field};
-use crate::target::{Fault, FaultKind, Target};
+use crate::symbols::Site;
+use crate::target::patch::{Fixup, Patcher, Reach, checked, field};
+use crate::target::{Fault, FaultKind, Target, sign_extend};
 use crate::view::View;
 
 pub fn relocate(arm: &Arm, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
@@ -137,7 +138,9 @@ fn encode_branch(
                 (veneer.ok_or(FaultKind::OutOfRange(distance.into()))? as u32, Some(stub.starts_in_thumb()))
             }
         };
-    let from = |place: u64| i64::from(destination.wrapping_sub(place.wrapping_add(branch.pipeline()) as u32) as i32);
+    // Where options let a symbol stay undefined, GNU ld keeps the bits of the distance that fit.
+    let width = if fixup.symbol.site == Site::Undefined { branch.width(&arm.core) } else { 32 };
+    let from = |place: u64| sign_extend(destination.wrapping_sub(place.wrapping_add(branch.pipeline()) as u32), width);
     const THUMB_STAYS: u32 = 1 << 12;
     match branch {
         Branch::ArmCall if to_thumb.unwrap_or(word >> 28 == 0xf) => {
@@ -153,7 +156,7 @@ fn encode_branch(
             } else {
                 (word | THUMB_STAYS, from(fixup.place))
             };
-            crate::target::patch::checked(offset, if arm.core.has_long_thumb_branch { 25 } else { 23 }, 1)?;
+            checked(offset, branch.width(&arm.core), 1)?;
             Field::ThumbBranch.encode(word, offset)
         }
     }

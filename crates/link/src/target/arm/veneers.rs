@@ -3,6 +3,7 @@
 //! Code is divided into groups of about 4 MB, each with one pool of veneers behind one of its sections. A veneer is
 //! never taken back, so the layout settles. They are in order of first need; GNU ld's order is that of a hash table.
 
+use super::attributes::Core;
 use super::stubs::Stub;
 use super::{Arm, erratum, types};
 use crate::bytes::{Map, join};
@@ -47,6 +48,16 @@ impl Branch {
         !matches!(self, Self::ArmCall | Self::ArmJump)
     }
 
+    /// The bits of its displacement.
+    pub fn width(self, core: &Core) -> u32 {
+        match self {
+            Self::ArmCall | Self::ArmJump => 26,
+            Self::ThumbConditional => 21,
+            _ if core.has_long_thumb_branch => 25,
+            _ => 23,
+        }
+    }
+
     /// How far ahead of the instruction `pc` reads.
     pub fn pipeline(self) -> u64 {
         if self.is_thumb() { 4 } else { 8 }
@@ -79,14 +90,9 @@ impl Arm {
             _ => None,
         };
         let distance = i64::from(destination) - i64::from(place) - branch.pipeline() as i64;
-        let width = match branch {
-            Branch::ArmCall | Branch::ArmJump => 26,
-            Branch::ThumbConditional => 21,
-            _ if core.has_long_thumb_branch => 25,
-            _ => 23,
-        };
         let can_exchange = core.has_blx && matches!(branch, Branch::ArmCall | Branch::ThumbCall);
-        let reaches = fits_signed(distance, width) && (can_exchange || to_thumb != Some(!branch.is_thumb()));
+        let reaches =
+            fits_signed(distance, branch.width(core)) && (can_exchange || to_thumb != Some(!branch.is_thumb()));
         if reaches || symbol.kind == SymbolKind::SECTION || symbol.site == Site::Undefined {
             return Route::Direct(to_thumb);
         }
