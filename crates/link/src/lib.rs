@@ -6,8 +6,6 @@
 //! - A process links once. Inputs stay mapped until it ends, so names and contents are borrowed as `'static`.
 //! - The output appears whole or not at all, and a failed link removes an older one.
 
-#![allow(dead_code)]
-
 mod assign;
 mod bytes;
 mod deliver;

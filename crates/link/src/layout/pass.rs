@@ -186,8 +186,10 @@ impl Pass<'_> {
         let address = address_of(value, self);
         self.layout.assigned[id] = Some(address);
         let Some(slot) = assignment.slot else { return self.move_dot(address, syntax.span) };
+        let symbols = &self.context.loaded.symbols;
+        let own = symbols[symbols.slots[slot].symbol].own;
         let (kind, thumb) =
-            if let Named::One(kind, thumb) = self.named { (kind, thumb) } else { (SymbolKind::NONE, false) };
+            if let Named::One(kind, thumb) = self.named { (kind, thumb) } else { (own.kind, own.thumb) };
         let home = if let Kind::Relative(section) = value.kind { Some(section) } else { None };
         self.layout.slots[slot] = Some(SlotValue { address, home, kind, thumb, value });
         self.is_assigned[slot] = true;

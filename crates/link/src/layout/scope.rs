@@ -6,6 +6,7 @@ use barelink_script::eval::{Kind, Outcome, Problem, Scope, Settings, Value, alig
 use super::pass::{Named, Pass};
 use crate::bytes::Bytes;
 use crate::ids::OutputId;
+use crate::options::Unresolved;
 use crate::symbols::Site;
 
 impl Scope<'static> for Pass<'_> {
@@ -47,6 +48,9 @@ impl Scope<'static> for Pass<'_> {
                         // GNU ld gives the offset in the section that is gone, and scripts with unused aliases rely on it.
                         None => Value::absolute(own.value),
                     },
+                    _ if symbol.slot.is_none() && self.context.options.unresolved != Unresolved::Error => {
+                        Value::absolute(0)
+                    }
                     _ => return Err(Problem::UndefinedSymbol(name)),
                 };
                 (value, own.kind, own.thumb)

@@ -1,6 +1,7 @@
 //! Groups output sections into segments, as `PHDRS` says or else by their addresses.
 
 use barelink_diag::Result;
+use barelink_script::ast;
 
 use super::Placed;
 use crate::bytes::text;
@@ -84,6 +85,12 @@ fn declared(view: &View) -> Result<Vec<Segment>> {
             has_program_headers: syntax.program_headers,
         })
         .collect();
+    let loads =
+        script.segments.iter().zip(&segments).filter(|entry| entry.1.kind == segment_kind::LOAD).map(|entry| entry.0);
+    let has_headers = |segment: &&&ast::Segment| segment.file_header || segment.program_headers;
+    if let Some(late) = loads.skip_while(has_headers).find(has_headers) {
+        return Err(script.error(late.name.span, "only the first load segments can hold the ELF headers"));
+    }
     // A section that names no segment is in those of the section before it, or of the first that names any.
     let mut names =
         plan.ordered().map(|id| plan.outputs[id].segments).find(|names| !names.is_empty()).unwrap_or_default();
@@ -98,7 +105,7 @@ fn declared(view: &View) -> Result<Vec<Segment>> {
                 .ok_or_else(|| script.error(name.span, format!("`PHDRS` has no segment `{}`", text(name.text))))?];
             let is_inherited = own.is_empty();
             let is_loaded = placed.traits.has(Traits::ALLOCATED)
-                && !(is_inherited && plan.outputs[id].syntax.kind == barelink_script::ast::SectionKind::NoLoad);
+                && !(is_inherited && plan.outputs[id].syntax.kind == ast::SectionKind::NoLoad);
             if is_loaded && !(is_inherited && segment.kind == segment_kind::INTERPRETER)
                 || !is_inherited && segment.kind != segment_kind::LOAD
             {

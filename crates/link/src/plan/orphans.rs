@@ -173,8 +173,11 @@ impl Placer<'_, '_> {
                 (output.region, output.load_region, output.segments) =
                     (neighbour.region, neighbour.load_region, neighbour.segments);
             }
-            let anchor = anchor.map_or(Sequence::START, |anchor| anchor.0);
-            after = self.classes[&class].latest.unwrap_or_else(|| self.sequence.gap_after(anchor, &self.plan.outputs));
+            if anchor.is_some() || class != Class::Unallocated {
+                let anchor = anchor.map_or(Sequence::START, |anchor| anchor.0);
+                after =
+                    self.classes[&class].latest.unwrap_or_else(|| self.sequence.gap_after(anchor, &self.plan.outputs));
+            }
         }
         let output = self.plan.outputs.add(output);
         let position = self.sequence.insert(after, Statement::Section(output));
@@ -188,7 +191,7 @@ impl Placer<'_, '_> {
     fn anchor(&mut self, class: Class, section: &InputSection, traits: Traits) -> Option<Anchor> {
         let state = self.classes.entry(class).or_default();
         state.anchor = state.anchor.or_else(|| self.by_name.get(class.usual_section()?)?.first().copied());
-        if state.anchor.is_some() {
+        if state.anchor.is_some() || class == Class::Unallocated {
             return state.anchor;
         }
         let outputs = &self.plan.outputs;
@@ -214,7 +217,7 @@ impl Placer<'_, '_> {
             let storage = Traits::CONTENTS | Traits::ALLOCATED | Traits::LOADED;
             state.anchor = last_alike(storage | Traits::READ_ONLY | Traits::CODE | Traits::THREAD_LOCAL);
             let similar = state.anchor.or_else(|| match class {
-                Class::Unallocated => last_alike(Traits::DEBUG),
+                Class::Note => None,
                 _ if traits.has(Traits::CODE) => last_alike(storage | Traits::CODE | Traits::THREAD_LOCAL),
                 _ if traits.has(Traits::READ_ONLY) => last_alike(storage | Traits::READ_ONLY),
                 Class::ThreadData => thread_anchor(&candidates, traits),

@@ -164,7 +164,16 @@ impl<'a> Parser<'_, 'a> {
             return Ok(Expr::Number(number));
         }
         if word.text[0].is_ascii_digit() {
-            return Err(self.error_at(word.span, "this is not a number").help("write 0x8000, 32768 or 32K"));
+            let complaint = self.error_at(word.span, "this is not a number").help("write 0x8000, 32768 or 32K");
+            // GNU ld reads `16B` as binary, up to the first digit that is not.
+            let [digits @ .., b'b' | b'B'] = word.text else { return Err(complaint) };
+            if !digits.iter().all(u8::is_ascii_digit) {
+                return Err(complaint);
+            }
+            let bits = digits.iter().take_while(|&&digit| digit < b'2');
+            let value = bits.fold(0, |value, digit| value << 1 | u64::from(digit - b'0'));
+            self.tolerate(complaint.note(format!("`B` means binary, so it is read as {value}")));
+            return Ok(Expr::Number(value));
         }
         if matches!(word.text, b"SIZEOF_HEADERS" | b"sizeof_headers") {
             return Ok(Expr::SizeOfHeaders);

@@ -6,7 +6,7 @@ mod rule;
 mod section;
 
 use barelink_diag::catalog::link::{SCRIPT_LIMIT, SCRIPT_SYNTAX};
-use barelink_diag::{Diagnostic, Result};
+use barelink_diag::{Diagnostic, Result, Severity};
 
 use crate::ast::Word;
 use crate::cursor::{Context, Cursor};
@@ -89,8 +89,7 @@ impl<'p, 'a> Parser<'p, 'a> {
             self.item_or_include(item)?;
         }
         if let Some(span) = self.cursor.stray {
-            let warning = Diagnostic::warning(&SCRIPT_SYNTAX, "ignoring a character that scripts cannot hold");
-            self.sources.warnings.push(warning.at(self.sources.excerpt(span, "")));
+            self.tolerate(self.error_at(span, "ignoring a character that scripts cannot hold"));
         }
         Ok(())
     }
@@ -155,6 +154,12 @@ impl<'p, 'a> Parser<'p, 'a> {
             [b'"', rest @ ..] if !rest.contains(&b'"') => self.error_at(span, "this string is never closed"),
             _ => self.error_at(span, format!("expected {what}, found `{}`", self.sources.text(span).escape_ascii())),
         }
+    }
+
+    /// Passes over a mistake that GNU ld accepts, with a warning.
+    fn tolerate(&mut self, mut complaint: Diagnostic) {
+        complaint.severity = Severity::Warning;
+        self.sources.warnings.push(complaint);
     }
 
     fn error_at(&self, span: Span, message: impl Into<String>) -> Diagnostic {

@@ -33,7 +33,12 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn input_rule(&mut self) -> Result<InputRule<'a>> {
         let start = self.cursor.position();
         if self.cursor.sees("//") {
-            return Err(self.expected("a file pattern"));
+            // GNU ld reads `//*(.text)` as a rule for files that do not exist.
+            let complaint = self.expected("a file pattern");
+            if !crate::has_wildcard(self.cursor.peek_name(Context::Pattern)) {
+                return Err(complaint);
+            }
+            self.tolerate(complaint);
         }
         let mut rule = InputRule { keep: self.cursor.eat_call("KEEP"), ..InputRule::default() };
         if self.cursor.eat_call("INPUT_SECTION_FLAGS") {

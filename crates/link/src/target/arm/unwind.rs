@@ -38,25 +38,28 @@ impl Index {
         // What the latest entry says, if it says it in its own word and not in a table elsewhere.
         let mut latest = None;
         for id in code.into_iter().map(Some).chain([None]) {
-            if let Some(&table) = id.and_then(|id| table_of.get(&id)) {
-                let entries = (0..).step_by(ENTRY_SIZE).zip(sections[table].data.chunks_exact(ENTRY_SIZE));
-                let repeats = entries.filter_map(|(offset, entry)| {
-                    let action =
-                        Some(word_at(entry, 4, big_endian)).filter(|&word| word == CANNOT_UNWIND || word >> 31 == 1);
-                    let may_merge =
-                        action == Some(CANNOT_UNWIND) || (action.is_some() && !view.options.arm.no_merge_exidx);
-                    (std::mem::replace(&mut latest, action) == action && may_merge)
-                        .then_some((offset, ENTRY_SIZE as u32))
-                });
-                edits.push((table, Edit::without(sections[table].size, repeats)));
-            } else if let Some((table, edit)) = edits.last_mut()
+            let table = id.and_then(|id| table_of.get(&id)).copied();
+            // A table in another output section is searched on its own.
+            let output = |table: SectionId| view.plan.output_of[table];
+            let starts_anew = table.zip(edits.last()).is_some_and(|(table, before)| output(table) != output(before.0));
+            if let Some((before, edit)) = edits.last_mut()
                 && latest != Some(CANNOT_UNWIND)
-                && id.is_none_or(|id| sections[id].size > 0)
+                && (starts_anew || table.is_none() && id.is_none_or(|id| sections[id].size > 0))
             {
                 edit.trailer = Some(Trailer { alignment: 4, size: ENTRY_SIZE as u64 });
-                index.stopped.extend(sections[*table].link.map(|code| (*table, code)));
+                index.stopped.extend(sections[*before].link.map(|code| (*before, code)));
                 latest = Some(CANNOT_UNWIND);
             }
+            let Some(table) = table else { continue };
+            latest = latest.filter(|_| !starts_anew);
+            let entries = (0..).step_by(ENTRY_SIZE).zip(sections[table].data.chunks_exact(ENTRY_SIZE));
+            let repeats = entries.filter_map(|(offset, entry)| {
+                let action =
+                    Some(word_at(entry, 4, big_endian)).filter(|&word| word == CANNOT_UNWIND || word >> 31 == 1);
+                let may_merge = action == Some(CANNOT_UNWIND) || (action.is_some() && !view.options.arm.no_merge_exidx);
+                (std::mem::replace(&mut latest, action) == action && may_merge).then_some((offset, ENTRY_SIZE as u32))
+            });
+            edits.push((table, Edit::without(sections[table].size, repeats)));
         }
         edits.retain(|(table, edit)| edit.trailer.is_some() || edit.size != sections[*table].size);
         (index, edits)
