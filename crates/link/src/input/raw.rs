@@ -92,10 +92,6 @@ impl Relocations {
         self.encoding.word_size() * (2 + usize::from(self.explicit_addends))
     }
 
-    pub fn len(&self) -> usize {
-        self.bytes.len() / self.entry_size()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.bytes.is_empty()
     }

@@ -100,9 +100,8 @@ impl Scope<'static> for Pass<'_> {
     }
 
     fn segment_start(&mut self, name: Bytes) -> Option<u64> {
-        let given = self.context.options.segment_starts.iter().rfind(|start| start.0 == name);
-        self.used_location |= given.is_some();
-        given.map(|start| start.1)
+        self.used_location = true;
+        self.context.options.segment_starts.iter().rfind(|start| start.0 == name).map(|start| start.1)
     }
 
     fn data_segment_start(&mut self, dot: u64, max_page: u64, common_page: u64) -> u64 {

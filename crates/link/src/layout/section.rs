@@ -40,7 +40,8 @@ impl Pass<'_> {
             self.region_by_attributes(output.traits | new.traits & Traits::ALLOCATED).filter(|_| explicit.is_none())
         });
         // Data statements alone make a read-only section, though its region is chosen as for a writable one.
-        new.traits = new.traits | Traits::READ_ONLY.when(output.first_input.is_none() && output.traits != Traits::NONE);
+        new.traits =
+            new.traits | Traits::READ_ONLY.when(output.first_input.is_none() && output.traits.has(Traits::CONTENTS));
         let free =
             explicit.unwrap_or(new.region.map_or(self.next_unregioned, |region| self.layout.regions[region].next));
         // An explicit address is obeyed, whatever the inputs' alignment.

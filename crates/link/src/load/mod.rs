@@ -18,7 +18,7 @@ use barelink_image::wrap_binary;
 
 pub use default_script::default_script;
 
-use crate::bytes::{Bytes, Hashed, Map, Set, join, text};
+use crate::bytes::{Bytes, Hashed, Map, join, text};
 use crate::ids::{FileId, SymbolId};
 use crate::input::{
     Archive, FileName, Format, Inputs, Machine, Object, Origin, Parsed, SearchPath, is_archive, parse_object, read,
@@ -408,10 +408,4 @@ impl Loader<'_> {
             }
         }
     }
-}
-
-/// The files of `opened`, each once.
-pub fn distinct(opened: &[Bytes]) -> impl Iterator<Item = Bytes> {
-    let mut seen = Set::default();
-    opened.iter().copied().filter(move |path| seen.insert(*path))
 }

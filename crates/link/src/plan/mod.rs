@@ -7,7 +7,7 @@ mod sort;
 mod traits;
 
 use barelink_diag::Result;
-use barelink_script::ast::{Expr, Word};
+use barelink_script::ast::{Expr, SectionKind, Word};
 
 pub use output::{Output, Part};
 pub use sort::imposed_order;
@@ -73,6 +73,9 @@ impl Plan {
                     };
                     output.parts.push(part);
                 }
+            }
+            if output.syntax.kind == SectionKind::NoLoad && output.first_input.is_none() && output.is_used() {
+                output.traits = output.traits | Traits::ALLOCATED;
             }
             if output.region.is_none() && !output.has_address() {
                 output.region = output.load_region;

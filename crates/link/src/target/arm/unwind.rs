@@ -51,7 +51,7 @@ impl Index {
                 latest = Some(CANNOT_UNWIND);
             }
             let Some(table) = table else { continue };
-            latest = latest.filter(|_| !starts_anew);
+
             let entries = (0..).step_by(ENTRY_SIZE).zip(sections[table].data.chunks_exact(ENTRY_SIZE));
             let repeats = entries.filter_map(|(offset, entry)| {
                 let action =
