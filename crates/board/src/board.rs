@@ -13,6 +13,8 @@ use crate::{Event, FelBoard, Settings, chips, rom};
 
 /// Interrupt lines and the reset request are looked at this often.
 const LONGEST_STRETCH: u64 = 10_000;
+/// `_exit` gets this many cycles to say something. A timer's interrupts may keep the core busy for ever after.
+const LAST_WORDS: u64 = 200_000;
 
 pub struct Board {
     pub(crate) cpu: Cpu,
@@ -22,9 +24,10 @@ pub struct Board {
     chip: Chip,
     semihost: Semihost,
     start: Start,
-    /// The address of `_exit`, and the status that it was called with.
+    /// The address of `_exit`.
     pub(crate) exit: Option<u64>,
-    status: Option<i32>,
+    /// The status that it was called with, and at which cycle.
+    exited: Option<(i32, u64)>,
     faulted: bool,
     /// A fault that was reported, and whose handler the core enters when it runs again.
     pending_fault: Option<Fault>,
@@ -86,7 +89,7 @@ impl Board {
             semihost: Semihost::default(),
             start: Start::Entry(0),
             exit: None,
-            status: None,
+            exited: None,
             faulted: false,
             pending_fault: None,
             breakpoints: Vec::new(),
@@ -142,7 +145,7 @@ impl Board {
         self.bus.outside.restart_cycles(self.cpu.cycles());
         self.bus.peripherals = chips::cold(&self.chip);
         self.bus.outside.set_core_clock(self.bus.peripherals.core_clock(&self.bus.outside));
-        self.cpu = Cpu::new(&self.core);
+        (self.cpu, self.exited, self.faulted) = (Cpu::new(&self.core), None, false);
         self.breakpoints.iter().chain(&self.exit).for_each(|&address| self.cpu.add_breakpoint(address));
         match self.start {
             Start::Vectors(table) => return self.cpu.reset_from_vectors(&mut self.bus, table),
@@ -181,21 +184,22 @@ impl Board {
     fn handle(&mut self, stop: Stop) -> Option<Pause> {
         let pc = self.cpu.pc();
         self.bus.outside.pc = pc;
+        let has_exited = self.exited.is_some_and(|(_, cycle)| self.cpu.cycles() - cycle > LAST_WORDS);
         let end = match stop {
             _ if self.bus.peripherals.wants_reset() => End::Reset,
             _ if self.bus.outside.hung => End::Hung,
-            Stop::Budget | Stop::Halted => return None,
+            Stop::Budget | Stop::Halted if !has_exited => return None,
             Stop::Breakpoint if self.returns_to_rom && pc == rom::RETURN_ADDRESS => End::Returned,
             Stop::Breakpoint => {
-                if self.exit == Some(pc) {
+                if self.exit == Some(pc) && self.exited.is_none() {
                     let first_argument = Register::General(if matches!(self.core, Core::Arm(_)) { 0 } else { 10 });
-                    self.status = self.cpu.register(first_argument).map(|value| value.bits as i32);
+                    self.exited = self.cpu.register(first_argument).map(|value| (value.bits as i32, self.cpu.cycles()));
                 }
                 return self.breakpoints.contains(&pc).then_some(Pause::Breakpoint);
             }
-            Stop::Sleep | Stop::Spin => match self.status {
+            Stop::Budget | Stop::Halted | Stop::Sleep | Stop::Spin => match self.exited {
                 _ if self.faulted => End::Crashed,
-                Some(status) => End::Exit(status),
+                Some((status, _)) => End::Exit(status),
                 None if self.bus.peripherals.may_interrupt() => return self.idle(),
                 None => End::Idle,
             },

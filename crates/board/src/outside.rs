@@ -10,7 +10,7 @@ use crate::uart::{Side, Uart};
 /// A look at a status register is no sign of use; this many in a row are a wait.
 const POLLS_OF_A_WAIT: u32 = 1_000;
 /// Firmware with a time limit on its wait gets this long to give up and go on.
-const POLLS_OF_A_HANG: u32 = 1_000_000;
+const POLLS_OF_A_HANG: u32 = 500_000;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {

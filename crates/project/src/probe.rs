@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use barelink_chips::Chip;
-use barelink_diag::catalog::project::NO_DEVICE;
+use barelink_chips::{Chip, MemoryKind};
+use barelink_diag::catalog::project::{NO_DEVICE, NOT_LOADED};
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::{Chunk, Firmware};
 
 use crate::{ProbeSettings, ProbeTool, Toolchain, tool};
 
@@ -20,6 +21,8 @@ pub struct Probe {
     tool: ProbeTool,
     chip: &'static str,
     config: Vec<String>,
+    /// The entry point of an image that lies in RAM, which a reset would not start.
+    ram_entry: Option<u64>,
 }
 
 pub fn loads_by_fel(chip: &Chip) -> bool {
@@ -64,11 +67,32 @@ impl Probe {
                 openocd.ok_or_else(|| tool::missing("`openocd`", "on Debian or Ubuntu: apt install openocd"))?
             }
         };
-        Ok(Self { program, tool, chip: chip.name, config })
+        Ok(Self { program, tool, chip: chip.name, config, ram_entry: None })
+    }
+
+    #[must_use]
+    pub fn for_image(self, chip: &Chip, firmware: &Firmware) -> Self {
+        let image = firmware.load_image();
+        let in_ram = |chunk: &Chunk| {
+            chip.memory.iter().any(|it| it.kind == MemoryKind::Ram && it.range.contains(&chunk.address.0))
+        };
+        Self { ram_entry: image.chunks().iter().all(in_ram).then_some(image.entry.0), ..self }
+    }
+
+    /// Whether gdb loads the image itself, so that it need not be put on the board first.
+    pub fn debugger_loads(&self) -> bool {
+        self.ram_entry.is_some()
     }
 
     /// Writes the image, verifies it and resets the chip.
     pub fn flash(&self, elf: &Path) -> Result<()> {
+        if self.ram_entry.is_some() {
+            return Err(Diagnostic::error(
+                &NOT_LOADED,
+                format!("`{}` is linked for RAM, so it cannot be flashed", elf.display()),
+            )
+            .help("`barelink debug`, or `barelink run` without a serial port, starts it through the probe"));
+        }
         match self.tool {
             ProbeTool::ProbeRs => {
                 run(self.probe_rs("download").arg("--verify").arg(elf))?;
@@ -89,7 +113,12 @@ impl Probe {
                 command
             }
             ProbeTool::Openocd => {
-                self.openocd(elf, &format!("program $::env({ELF_VARIABLE}) verify; arm semihosting enable; reset run"))
+                let file = format!("$::env({ELF_VARIABLE})");
+                let (load, start) = match self.ram_entry {
+                    Some(entry) => (format!("init; reset halt; load_image {file}"), format!("resume {entry:#x}")),
+                    None => (format!("program {file} verify"), "reset run".into()),
+                };
+                self.openocd(elf, &format!("{load}; arm semihosting enable; {start}"))
             }
         }
     }
@@ -106,9 +135,13 @@ impl Probe {
             ProbeTool::Openocd => {
                 let server = [self.program.display().to_string()].into_iter().chain(self.openocd_arguments("pipe"));
                 command = piped_gdb(gdb, elf, &tool::shell_words(server));
-                // A reset would throw away what FEL has put in SRAM.
+                // The F133's JTAG pins are set up by its boot ROM, which a reset would undo.
                 command.args(["-ex", if self.chip == "F133" { "monitor halt" } else { "monitor reset halt" }]);
             }
+        }
+        if self.debugger_loads() {
+            // probe-rs gives gdb only the file's symbols.
+            command.arg("--exec").arg(elf).args(["-ex", "load"]);
         }
         command.args(extra);
         command

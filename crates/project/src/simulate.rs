@@ -75,6 +75,8 @@ impl<'a> Observer<'a> {
 /// Runs until the console's text has appeared and some pin has changed `blinks` times, as far as those are asked.
 pub fn run(board: &mut Board, console: &mut Console, observer: &mut Observer, blinks: Option<u64>) -> Result<Ending> {
     let mut grace = SLICES_OF_GRACE;
+    // Input from a file or a pipe is there from the first instruction on, so that such runs repeat exactly.
+    board.type_in(&console.typed(10 * TICK).unwrap_or_default());
     loop {
         let pause = board.run(SLICE);
         console.show(&board.take_output())?;

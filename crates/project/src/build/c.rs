@@ -11,7 +11,7 @@ use toml::Spanned;
 
 use super::sources::{Kind, Sources};
 use super::state::{Files, hash};
-use super::steps::Step;
+use super::steps::{Role, Step};
 use super::{BUILD_FOLDER, Builder};
 use crate::{Compiler, Libc, Toolchain, doctor, tool};
 
@@ -114,7 +114,7 @@ impl Builder<'_> {
         }
         command.extend(words(&["-c", source, "-o", &object]));
         let title = format!("Compiling {source}");
-        Step { title, command, inputs: vec![source.into()], outputs: vec![object], depfiles, is_link: false }
+        Step { title, command, inputs: vec![source.into()], outputs: vec![object], depfiles, role: Role::Compile }
     }
 
     fn link(&self, Tools { toolchain, facts, .. }: &Tools, sources: &Sources, compiles: &[Step]) -> Result<Step> {
@@ -137,7 +137,7 @@ impl Builder<'_> {
         command.extend(words(if toolchain.libc == Libc::None { &["-nostdlib", "-lgcc"] } else { &["-lm"] }));
         inputs.push(sources.script.clone());
         let title = format!("Linking {elf}");
-        Ok(Step { title, command, inputs, outputs: vec![elf, map], depfiles: vec![depfile], is_link: true })
+        Ok(Step { title, command, inputs, outputs: vec![elf, map], depfiles: vec![depfile], role: Role::Link })
     }
 
     /// Editors watch the file, so it is written only when it changes.
@@ -162,7 +162,7 @@ fn shims() -> Result<Step> {
         inputs: Vec::new(),
         outputs: vec![format!("{folder}/ld{}", std::env::consts::EXE_SUFFIX)],
         depfiles: Vec::new(),
-        is_link: false,
+        role: Role::Preparation,
     })
 }
 

@@ -12,10 +12,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use barelink_chips::Chip;
 use barelink_diag::{Diagnostic, Result, Severity};
 use barelink_image::formats::Format;
 use barelink_image::{Firmware, InputFile, OutputFile};
+use barelink_inspect::memory::{self, Memory};
 use serde::{Deserialize, Serialize};
 
 use crate::proof::{Proof, prove};
@@ -105,7 +105,7 @@ impl Builder<'_> {
         let output = OutputFile::create(&path)?;
         Format::Binary.write(&image, &output)?;
         output.commit()?;
-        let summary = Summary { proof, memory: memory_use(&firmware, chip) };
+        let summary = Summary { proof, memory: memory_use(firmware, self.manifest) };
         // Findings are shown by every build until they are mended.
         if summary.proof.findings == 0 {
             let files =
@@ -116,17 +116,18 @@ impl Builder<'_> {
     }
 }
 
-/// The bytes that sections run from or are stored in, for each region of the script or else of the chip.
-fn memory_use(firmware: &Firmware, chip: &Chip) -> Vec<MemoryUse> {
-    let of_script = firmware.regions.iter().map(|region| (region.name.clone(), region.origin..region.end()));
-    let of_chip =
-        chip.flash().into_iter().chain(chip.ram()).map(|it| (it.kind.name().to_uppercase(), it.range.clone()));
-    let regions: Vec<_> = if firmware.regions.is_empty() { of_chip.collect() } else { of_script.collect() };
-    let measure = |(region, range): (String, std::ops::Range<u64>)| {
-        let inside = firmware.memory_sections().filter(|section| {
-            range.contains(&section.run_address.0) || section.is_loaded() && range.contains(&section.load_address.0)
-        });
-        MemoryUse { region, used: inside.map(|section| section.size).sum(), length: range.end - range.start }
+/// For each region of the script, or else each memory of the chip that is in use.
+fn memory_use(mut firmware: Firmware, manifest: &Manifest) -> Vec<MemoryUse> {
+    let has_regions = !firmware.regions.is_empty();
+    if !has_regions {
+        firmware.regions = memory::regions_of(&manifest.chip);
+    }
+    // riscv-rt gives the stack whatever is left, which would always make 100%.
+    let leftover = firmware.section(".stack").filter(|_| manifest.language == Language::Rust).map(|it| it.index);
+    let measure = |mut memory: Memory| {
+        memory.spans.retain(|span| Some(span.section) != leftover);
+        let length = memory.length.filter(|_| has_regions || memory.used() > 0)?;
+        Some(MemoryUse { used: memory.used(), region: memory.name, length })
     };
-    regions.into_iter().map(measure).collect()
+    memory::memories(&firmware).into_iter().filter_map(measure).collect()
 }

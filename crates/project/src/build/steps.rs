@@ -21,7 +21,15 @@ pub struct Step {
     pub outputs: Vec<String>,
     /// Where the command lists further inputs.
     pub depfiles: Vec<String>,
-    pub is_link: bool,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Compile,
+    Link,
+    /// Of no interest to the user unless it fails.
+    Preparation,
 }
 
 impl Builder<'_> {
@@ -53,34 +61,43 @@ impl Builder<'_> {
         let mut outcome = Ok(());
         for (step, started, result) in done {
             match result {
-                Ok(files) => self.state.record(&step.outputs[0], &step.command, started, files, ()),
+                Ok(Some(files)) => self.state.record(&step.outputs[0], &step.command, started, files, ()),
+                Ok(None) => {}
                 Err(error) => outcome = outcome.and(Err(error)),
             }
         }
         outcome
     }
 
-    fn execute(&self, step: &Step) -> Result<Files> {
+    /// `None` if the command succeeded without listing what it read, so that it must run every time.
+    fn execute(&self, step: &Step) -> Result<Option<Files>> {
         let root = &self.manifest.root;
         let output = root.join(&step.outputs[0]);
         let folder = output.parent().unwrap_or(root);
         std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))?;
-        let line = if self.options.verbose { tool::shell_words(&step.command) } else { step.title.clone() };
-        say(format!("{line}\n").as_bytes());
+        let is_shown = step.role != Role::Preparation || self.options.verbose;
+        if is_shown {
+            let line = if self.options.verbose { tool::shell_words(&step.command) } else { step.title.clone() };
+            say(format!("{line}\n").as_bytes());
+        }
         let mut command = Command::new(&step.command[0]);
         command.args(&step.command[1..]).current_dir(root);
         let printed = tool::output(&mut command)?;
-        say(&[printed.stdout, printed.stderr].concat());
+        if is_shown || !printed.status.success() {
+            say(&[printed.stdout, printed.stderr].concat());
+        }
         if !printed.status.success() {
             return Err(tool::failed(&command).note(format!("the step was: {}", step.title)));
         }
-        let parse = if step.is_link { depfile::linker_inputs } else { depfile::prerequisites };
+        let parse = if step.role == Role::Link { depfile::linker_inputs } else { depfile::prerequisites };
         let mut read = [&step.inputs[..], &step.command[..1]].concat();
         for path in step.depfiles.iter().map(|path| root.join(path)) {
-            let text = std::fs::read(&path).map_err(|error| Diagnostic::io("read", &path, &error))?;
+            let Ok(text) = std::fs::read(&path) else { return Ok(None) };
+            // Or a later run could be credited with this list.
+            let _ = std::fs::remove_file(&path);
             read.extend(parse(&String::from_utf8_lossy(&text)));
         }
-        Ok(Files { read, written: step.outputs.clone() })
+        Ok(Some(Files { read, written: step.outputs.clone() }))
     }
 }
 

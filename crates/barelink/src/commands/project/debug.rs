@@ -47,8 +47,9 @@ impl Args {
                 ["--force".into(), format!("--chip={}", image.chip.name)].into_iter().chain(crystal).collect();
             probe::simulator_debugger(&image.chip, &image.path, &options, &self.gdb)?
         } else {
-            let command = self.loader.probe(&image)?.debugger(&probe::gdb(&image.chip)?, &image.path, &self.gdb);
-            self.loader.load(&image, || Ok(command))?
+            let probe = self.loader.probe(&image)?;
+            let command = probe.debugger(&probe::gdb(&image.chip)?, &image.path, &self.gdb);
+            if probe.debugger_loads() { command } else { self.loader.load(&image, || Ok(command))? }
         };
         Err(probe::hand_over(&mut command))
     }

@@ -107,7 +107,7 @@ impl Loader {
         if !self.config.is_empty() {
             settings.config.clone_from(&self.config);
         }
-        Probe::choose(&image.chip, &settings)
+        Ok(Probe::choose(&image.chip, &settings)?.for_image(&image.chip, &image.firmware()?))
     }
 
     /// Puts the image on the board and starts it. `when_found` runs once the means to do so are at hand.
