@@ -10,9 +10,11 @@ use crate::packages::on_path;
 use crate::run_visibly;
 
 const SOURCE_IN_SYSROOT: &str = "lib/rustlib/src/rust/library";
+/// For the tests of `barelink new`.
+const F133_TARGET: &str = "riscv64gc-unknown-none-elf";
 
 pub fn ensure() -> Result<()> {
-    for triple in rust_firmware().into_iter().filter_map(|case| Some(case.cargo?.triple)) {
+    for triple in rust_firmware().into_iter().filter_map(|case| Some(case.cargo?.triple)).chain([F133_TARGET.into()]) {
         if sysroot_for(&triple).is_some() {
             continue;
         }
