@@ -6,6 +6,7 @@ mod check;
 mod generated;
 mod link;
 mod measure;
+mod project;
 mod tools;
 
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ const GROUPS: &[fn(&Bench) -> Result<()>] = &[
     link::run,
     tools::run,
     check::run,
+    project::run,
 ];
 
 pub struct Bench {
