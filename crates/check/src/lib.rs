@@ -13,6 +13,7 @@ mod proof;
 mod report;
 mod rules;
 mod script;
+pub mod stack;
 mod start;
 mod target;
 

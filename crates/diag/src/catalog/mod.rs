@@ -24,9 +24,10 @@ pub mod general;
 pub mod image;
 pub mod link;
 pub mod project;
+pub mod stack;
 
 pub fn all() -> impl Iterator<Item = &'static Code> {
-    [general::ALL, link::ALL, boot::ALL, image::ALL, project::ALL].into_iter().flatten().copied()
+    [general::ALL, link::ALL, boot::ALL, image::ALL, project::ALL, stack::ALL].into_iter().flatten().copied()
 }
 
 pub fn find(id: &str) -> Option<&'static Code> {

@@ -6,12 +6,13 @@ use barelink_image::Firmware;
 use barelink_isa::arm::Features;
 use barelink_isa::attributes::{Attributes, Vendor};
 use barelink_isa::riscv;
-use barelink_sim::{Access, Bus, BusError, Core, Cpu, Kind, Memory, Semihost, Stop, UndefinedUse, Value};
+use barelink_sim::{Access, Bus, BusError, Call, Core, Cpu, Kind, Memory, Semihost, Stop, UndefinedUse, Value};
 use barelink_testkit::{Arch, Run, Target};
 
 pub struct Ram {
     pub memory: Memory,
     pub undefined_uses: Vec<UndefinedUse>,
+    pub last_call: Option<Call>,
 }
 
 impl Bus for Ram {
@@ -25,6 +26,10 @@ impl Bus for Ram {
 
     fn store(&mut self, access: Access, value: Value) -> Result<(), BusError> {
         self.memory.store(access, value)
+    }
+
+    fn call(&mut self, call: Call) {
+        self.last_call = Some(call);
     }
 
     fn undefined_use(&mut self, undefined: UndefinedUse) -> Result<(), BusError> {
@@ -65,7 +70,7 @@ impl Board {
     pub fn load_for(elf: &Path, core: &Core) -> Self {
         let bytes = barelink_testkit::read(elf);
         let firmware = Firmware::parse("test", &bytes).unwrap();
-        let mut ram = Ram { memory: Memory::default(), undefined_uses: Vec::new() };
+        let mut ram = Ram { memory: Memory::default(), undefined_uses: Vec::new(), last_call: None };
         (0..12).for_each(|block| ram.memory.map(block << 28..(block + 1) << 28, Kind::Ram));
         let image = firmware.load_image();
         assert!(image.chunks().iter().all(|chunk| ram.memory.write_bytes(chunk.address.0, &chunk.bytes)));

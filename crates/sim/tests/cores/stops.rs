@@ -84,6 +84,13 @@ fn undefined_bits_are_reported_when_they_decide_and_with_their_origin() {
 }
 
 #[test]
+fn a_call_without_blx_is_seen() {
+    let mut board = board("arm7", "adr r0, 1f; mov lr, pc; bx r0; nop; 1: b .");
+    assert_eq!(board.run(), Err(Stop::Spin));
+    assert_eq!(board.ram.last_call.map(|call| (call.pc, call.target, call.return_to)), Some((8, 16, 12)));
+}
+
+#[test]
 fn breakpoints_budgets_and_snapshots() {
     let mut board = board("m3", "movs r0, 0; 1: adds r0, 1; b 1b");
     assert_eq!((board.cpu.run(&mut board.ram, 11), register(&board, 0)), (Stop::Budget, 5));
