@@ -102,14 +102,14 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     let context = Context { options, loaded: &loaded, live: &live, plan: &plan, frames: &frames, tables: &tables };
     let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;
     let view = View { context, shapes: &shapes, layout: &layout };
-    report::write(&view, &*target, log)?;
-    layout::verify(&view, log);
-    log.stop_on_errors()?;
-
-    let elf = if options.is_relocatable() { OutputFile::create } else { OutputFile::create_executable }(
-        &bytes::to_path(path),
-    )?;
-    let faults = write::write(&view, &*target, layout::entry_point(&view, log), &elf)?;
+    let (elf, faults) = report::write_during(&view, log, |log| {
+        layout::verify(&view, log);
+        log.stop_on_errors()?;
+        let create = if options.is_relocatable() { OutputFile::create } else { OutputFile::create_executable };
+        let elf = create(&bytes::to_path(path))?;
+        let faults = write::write(&view, &*target, layout::entry_point(&view, log), &elf)?;
+        Ok((elf, faults))
+    })?;
     report::explain_faults(&view, &*target, &faults, log);
     if options.no_warnings {
         log.diagnostics.retain(Diagnostic::is_error);

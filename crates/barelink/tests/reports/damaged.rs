@@ -2,6 +2,7 @@
 //!
 //! `BARELINK_MUTANTS=N` tries N mutants of each file instead of a few dozen.
 
+use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use barelink_testkit::{Run, Target, cached, read, target_folder, workspace_root, write};
@@ -112,6 +113,20 @@ fn arm_objects() {
 fn riscv_objects() {
     survives(&project("rv32"), "main.o", &OBJECT_LINES);
     survives(&project("rv64"), "main.o", &OBJECT_LINES);
+}
+
+#[test]
+fn a_huge_alignment_or_zeroed_input_needs_no_memory() {
+    let project = Project::new();
+    let rules = "main.o(.text) wide.o(.bss) wide.o(.data)";
+    project
+        .write("link.ld", format!("SECTIONS {{ .all 0 : SUBALIGN(0x40000000) {{ {rules} }} /DISCARD/ : {{ *(*) }} }}"));
+    project.assemble("wide.o", ".bss; .zero 0x40000000; .data; .ascii \"last\"");
+    project.command("prlimit --as=1000000000 ld -T link.ld main.o wide.o -o fw --no-check").run();
+    // The file is sparse, and its first section starts on its second page.
+    let mut found = [0; 4];
+    std::fs::File::open(project.path("fw")).unwrap().read_exact_at(&mut found, 0x8000_1000).unwrap();
+    assert_eq!(&found, b"last");
 }
 
 #[test]

@@ -8,11 +8,16 @@ codes! {
          - C++ mangles names. A function shared with C or assembly needs extern \"C\".\n\
          - Mathematical functions need -lm.\n\
          - newlib leaves system calls such as _write and _sbrk to the program. Define them, or link with \
-         --specs=nosys.specs.";
+         --specs=nosys.specs.\n\
+         - A `static` function or variable serves only its own file.\n\n\
+         Compile with -g to see the source lines that use the symbol. If no wanted code uses it, --gc-sections with \
+         -ffunction-sections drops the user.";
     DUPLICATE_SYMBOL = "L002", "a symbol is defined twice",
         "Two inputs give the same global symbol a strong definition. Most often a header defines a variable instead \
          of declaring it `extern`, or one source file is in the build twice. Make one definition `static` or weak, \
-         or remove it. With `-z muldefs` the first definition wins.";
+         or remove it. Code written for GCC before 10 may rely on `int x;` in several files, and needs -fcommon. An \
+         archive member is pulled whole, so replacing only some of its symbols clashes with it. With `-z muldefs` \
+         the first definition wins.";
     REGION_OVERFLOW = "L003", "a memory region is too small",
         "The sections placed in a MEMORY region need more room than its LENGTH, or a section's address lies outside \
          its region. Compile with -Os -ffunction-sections -fdata-sections and link with --gc-sections; use a smaller \

@@ -22,14 +22,31 @@ use crate::deliver::{is_an_input, output_path};
 use crate::ids::SectionId;
 use crate::input::SymbolKind;
 use crate::load::Loaded;
-use crate::log::Log;
+use crate::log::{Log, Stop};
 use crate::options::Options;
+use crate::parallel;
 use crate::symbols::Definition;
-use crate::target::Target;
 use crate::view::View;
 
-/// Writes the reports. They come before the layout is judged, because they help most when it does not fit.
-pub fn write(view: &View, _: &dyn Target, log: &mut Log) -> Result<()> {
+/// From this many input sections, a map is worth a thread.
+const LONG_MAP: usize = 5000;
+
+/// Writes the reports beside `rest`, and even if that fails: they help most when the layout does not fit.
+pub fn write_during<T: Send>(
+    view: &View,
+    log: &mut Log,
+    rest: impl FnOnce(&mut Log) -> Result<T, Stop> + Send,
+) -> Result<T, Stop> {
+    let (mut own, reports) = (Log::default(), &view.options.reports);
+    let threads = (reports.map.is_some() || reports.cross_references) && view.loaded.inputs.sections.len() > LONG_MAP;
+    let (written, outcome) = parallel::join(threads, || write(view, &mut own), || rest(log));
+    log.stdout.append(&mut own.stdout);
+    log.stderr.append(&mut own.stderr);
+    log.diagnostics.extend(written.err());
+    outcome
+}
+
+fn write(view: &View, log: &mut Log) -> Result<()> {
     let (options, loaded, reports) = (view.options, view.loaded, &view.options.reports);
     let output = output_path(options, Some(loaded));
     if reports.collected_sections && options.gc_sections {

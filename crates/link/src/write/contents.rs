@@ -1,6 +1,7 @@
 //! The bytes of the output sections: inputs copied and relocated, data statements, and fill.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use barelink_diag::Result;
 use barelink_image::OutputFile;
@@ -9,7 +10,7 @@ use barelink_script::ast::Fill;
 use super::file_layout::{FileLayout, has_contents};
 use super::{relocations, write_at};
 use crate::ids::SectionId;
-use crate::input::{Made, Role};
+use crate::input::{Made, Role, kind};
 use crate::parallel;
 use crate::plan::Part;
 use crate::script::Item;
@@ -120,28 +121,49 @@ fn divide<'c>(view: &View<'c>, file: &FileLayout) -> Vec<Stretch<'c>> {
                 Part::Statement(Item::Fill(fill)) => pattern = Pattern::of(fill, mark.value),
                 Part::Statement(Item::Data { .. }) => add(mark.start, mark.end, Content::Number(mark.value)),
                 Part::Statement(Item::Text(bytes)) => add(mark.start, mark.end, Content::Text(bytes)),
-                Part::Statement(_) if pattern.is_zero() => {}
-                Part::Statement(_) => {
-                    let step = BATCH_SIZE.next_multiple_of(pattern.bytes().len() as u64);
-                    for start in (mark.start..mark.end).step_by(step as usize) {
-                        add(start, mark.end.min(start.saturating_add(step)), Content::Gap(pattern));
-                    }
-                }
-                Part::Inputs(..) => {
-                    let (mut rest, mut start) = (view.layout.inputs_of(part), mark.start);
-                    while !rest.is_empty() {
-                        let count = rest
-                            .partition_point(|&input| view.layout.addresses[input].wrapping_sub(start) < BATCH_SIZE / 2)
-                            .max(1);
-                        let end = if count == rest.len() { mark.end } else { end_of(view, rest[count - 1]) };
-                        add(start, end, Content::Inputs(&rest[..count], start, pattern));
-                        (rest, start) = (&rest[count..], end);
-                    }
-                }
+                Part::Statement(_) => add_gap(mark.start..mark.end, pattern, &mut add),
+                Part::Inputs(..) => add_inputs(view, view.layout.inputs_of(part), mark.start, pattern, &mut add),
             }
         }
     }
     stretches
+}
+
+fn add_gap<'c>(gap: Range<u64>, pattern: Pattern, add: &mut impl FnMut(u64, u64, Content<'c>)) {
+    if !pattern.is_zero() {
+        let step = BATCH_SIZE.next_multiple_of(pattern.bytes().len() as u64);
+        for start in gap.clone().step_by(step as usize) {
+            add(start, gap.end.min(start.saturating_add(step)), Content::Gap(pattern));
+        }
+    }
+}
+
+/// A wide alignment or a large zeroed input gets no buffer: either can be any size, however small its file.
+fn add_inputs<'c>(
+    view: &View,
+    mut rest: &'c [SectionId],
+    mut start: u64,
+    pattern: Pattern,
+    add: &mut impl FnMut(u64, u64, Content<'c>),
+) {
+    let is_hollow = |id: SectionId| view.size(id) > BATCH_SIZE && view.loaded.inputs.sections[id].kind == kind::NOBITS;
+    while let [first, later @ ..] = rest {
+        let address = view.layout.addresses[*first];
+        if address.wrapping_sub(start) > BATCH_SIZE || is_hollow(*first) {
+            add_gap(start..address, pattern, add);
+            start = address;
+        }
+        if is_hollow(*first) {
+            (rest, start) = (later, end_of(view, *first));
+            continue;
+        }
+        let near =
+            rest.partition_point(|&input| view.layout.addresses[input].wrapping_sub(start) < BATCH_SIZE / 2).max(1);
+        let count = near - usize::from(is_hollow(rest[near - 1]));
+        let end = end_of(view, rest[count - 1]);
+        add(start, end, Content::Inputs(&rest[..count], start, pattern));
+        (rest, start) = (&rest[count..], end);
+    }
 }
 
 /// The address after a section and its trailer.
