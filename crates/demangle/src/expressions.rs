@@ -5,10 +5,10 @@ use crate::tree::{Id, Node, Parser};
 /// An operator's spelling and its number of operands.
 pub fn operator(code: [u8; 2]) -> Option<(&'static str, u8)> {
     // Each entry is the code, the number of operands and the spelling.
-    const ALL: &str = "aS2=|cl0()|ix2[]|ls2<<|rs2>>|eq2==|ne2!=|lt2<|gt2>|le2<=|ge2>=|ss2<=>|nt1!|aa2&&|pl2+|mi2-|ml2*|dv2/|\
-        rm2%|an2&|eo2^|pL2+=|mI2-=|mL2*=|dV2/=|rM2%=|aN2&=|eO2^=|lS2<<=|rS2>>=|ps1+|ng1-|ad1&|de1*|co1~|pp1++|mm1--|\
-        cm2,|pm2->*|pt2->|dt2.|ds2.*|qu3?|nw0new|na0new[]|dl1delete |da1delete[] |aw1co_await |sz1sizeof |az1alignof |\
-        tw1throw ";
+    const ALL: &str = "aS2=|cl0()|ix2[]|ls2<<|rs2>>|eq2==|ne2!=|lt2<|gt2>|le2<=|ge2>=|ss2<=>|nt1!|aa2&&|pl2+|mi2-|\
+        ml2*|dv2/|rm2%|an2&|eo2^|pL2+=|mI2-=|mL2*=|dV2/=|rM2%=|aN2&=|eO2^=|lS2<<=|rS2>>=|ps1+|ng1-|ad1&|de1*|co1~|\
+        pp1++|mm1--|cm2,|pm2->*|pt2->|dt2.|ds2.*|qu3?|nw0new|na0new[]|dl1delete |da1delete[] |aw1co_await |\
+        sz1sizeof |az1alignof |tw1throw ";
     match &code {
         b"or" => Some(("|", 2)),
         b"oo" => Some(("||", 2)),

@@ -28,13 +28,13 @@ pub struct Printer<'p> {
     pub out: String,
     /// Lists of template arguments, each with the scope around it.
     scopes: Vec<(Span, Option<u16>)>,
-    /// The template parameters seen behind a reference. A substitution repeats one in the scope where it was first seen.
+    /// Template parameters seen behind a reference. A substitution repeats one in the scope of its first use.
     referenced: Vec<At>,
     /// The element of each pack that an expansion has reached.
     pack_index: usize,
     /// In a lambda's parameters, a template parameter is an `auto`.
     in_lambda: bool,
-    /// Whether the text ends in a `, ` that was taken back, after which GNU does not part `>>`.
+    /// Where a `, ` was last taken back, after which GNU does not part `>>`.
     retracted_at: usize,
     depth: u32,
     steps: u32,

@@ -4,19 +4,14 @@ use std::borrow::Cow;
 
 /// The Rust or C++ spelling of `name`, or `name` itself when it is neither.
 pub fn demangle(name: &[u8]) -> Cow<'_, str> {
-    let text = String::from_utf8_lossy(name);
+    let Ok(text) = str::from_utf8(name) else { return String::from_utf8_lossy(name) };
     // Rust's legacy scheme is valid C++ mangling too; only its closing hash tells them apart.
     if (text.starts_with("_R") || text.contains("17h"))
-        && let Ok(rust) = rustc_demangle::try_demangle(&text)
+        && let Ok(rust) = rustc_demangle::try_demangle(text)
     {
         return format!("{rust:#}").into();
     }
-    if name.starts_with(b"_Z")
-        && let Some(cpp) = cpp_demangle::Symbol::new(name).ok().and_then(|symbol| symbol.demangle().ok())
-    {
-        return cpp.into();
-    }
-    text
+    barelink_demangle::demangle(text).map_or(text.into(), Cow::Owned)
 }
 
 #[cfg(test)]

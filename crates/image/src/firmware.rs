@@ -13,8 +13,8 @@ pub struct Firmware<'a> {
     pub elf: Elf<'a>,
     /// From barelink's note. Empty for another linker's output, unless the caller knows better.
     pub regions: Vec<Region>,
-    /// Indexes of the program's symbols, in address order with the best name for an address last.
-    by_address: OnceLock<Vec<u32>>,
+    /// Indexes of the symbols with a size, and of those without. Both are in address order, with the best name last.
+    by_address: OnceLock<(Vec<u32>, Vec<u32>)>,
 }
 
 impl<'a> Firmware<'a> {
@@ -77,20 +77,22 @@ impl<'a> Firmware<'a> {
     }
 
     /// The function or object that covers `address`, or else the nearest label before it in its section.
-    pub fn symbol_at(&self, address: RunAddress) -> Option<&Symbol<'a>> {
+    pub fn symbol_at<'s>(&'s self, address: RunAddress) -> Option<&'s Symbol<'a>> {
         let symbols = self.elf.symbols().unwrap_or_default();
-        let order = self.by_address.get_or_init(|| self.sort_symbols(symbols));
+        let (sized, labels) = self.by_address.get_or_init(|| {
+            self.sort_symbols(symbols).into_iter().partition(|&index| symbols[index as usize].size > 0)
+        });
         let section = self.section_at(address)?;
-        let count = order.partition_point(|&index| symbols[index as usize].address() <= address);
-        let mut label = None;
-        let earlier = order[..count].iter().rev().map(|&index| &symbols[index as usize]);
-        for symbol in earlier.take_while(|symbol| symbol.address() >= section.run_address) {
-            if symbol.size > 0 {
-                return if address - symbol.address() < symbol.size { Some(symbol) } else { label };
-            }
-            label = label.or(Some(symbol).filter(|symbol| symbol.section_index() == Some(section.index)));
-        }
-        label
+        let earlier = |order: &'s [u32]| {
+            let count = order.partition_point(|&index| symbols[index as usize].address() <= address);
+            let earlier = order[..count].iter().rev().map(|&index| &symbols[index as usize]);
+            earlier.take_while(|symbol| symbol.address() >= section.run_address)
+        };
+        let before = earlier(sized).next();
+        before.filter(|symbol| address - symbol.address() < symbol.size).or_else(|| {
+            let mut labels = earlier(labels).take_while(|label| before.is_none_or(|it| label.address() > it.address()));
+            labels.find(|label| label.section_index() == Some(section.index))
+        })
     }
 
     fn sort_symbols(&self, symbols: &[Symbol]) -> Vec<u32> {

@@ -20,3 +20,4 @@ pub mod report;
 pub mod size;
 
 pub use files::refuse_to_replace;
+pub use gnu::options::os_string;

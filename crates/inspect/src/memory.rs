@@ -130,7 +130,8 @@ fn stated_kind(region: &Region) -> Option<Kind> {
 fn kind_by_contents(firmware: &Firmware, spans: &[Span]) -> Kind {
     let running = || spans.iter().filter(|span| !span.is_load_image).map(|span| &firmware.sections[span.section]);
     let is_variable = |it: &Section| it.is_writable() && (!it.has_contents() || it.name.starts_with(b".data"));
-    let holds_variables = running().any(is_variable) || running().all(|it| it.is_writable() && !it.is_code());
+    let holds_variables =
+        running().any(is_variable) || running().all(|it| (it.is_writable() || !it.has_contents()) && !it.is_code());
     let stores_image = spans.iter().any(|span| span.is_load_image);
     if running().any(Section::needs_copy) || !stores_image && holds_variables { Kind::Ram } else { Kind::Flash }
 }

@@ -9,12 +9,11 @@ use barelink_testkit::{Arch, Linker, Run, Target, empty_folder, firmware, target
 
 use super::{Bench, generated, measure};
 
-/// Enough generated modules for an ELF file of 10 MB.
-const MODULES: usize = 2400;
 const INPUTS: [&str; 4] = ["10mb-arm", "10mb-riscv", "iostream-m4f", "printf-m0-nano"];
 
 const COMMANDS: &str = "objcopy -O binary fw.elf out|objcopy -O ihex fw.elf out|objcopy -O srec fw.elf out|\
-    objcopy -I ihex -O binary fw.hex out|objcopy -S fw.elf out|objcopy -R .comment fw.elf out|size fw.elf|size -A fw.elf|\
+    objcopy -I ihex -O binary fw.hex out|objcopy -S fw.elf out|objcopy -R .comment fw.elf out|\
+    size fw.elf|size -A fw.elf|\
     nm fw.elf|nm -n -C fw.elf|nm -S --size-sort fw.elf|nm -l fw.elf|readelf -e -A fw.elf|readelf -s -W fw.elf|\
     objdump -h fw.elf|objdump -x fw.elf|objdump -s fw.elf|objdump -d fw.elf|objdump -S fw.elf";
 /// GNU has none of these.
@@ -66,9 +65,10 @@ pub fn run(bench: &Bench) -> Result<()> {
 
 /// Links `fw.elf` in `folder` with GNU ld.
 fn prepare(input: &str, folder: &Path) -> Arch {
-    let (target, emulation) = match input {
-        "10mb-arm" => (Target::named("m4f"), "-marmelf"),
-        "10mb-riscv" => (Target::named("rv32"), "-melf32lriscv"),
+    // Enough generated modules for an ELF file of 10 MB.
+    let (target, emulation, modules) = match input {
+        "10mb-arm" => (Target::named("m4f"), "-marmelf", 1100),
+        "10mb-riscv" => (Target::named("rv32"), "-melf32lriscv", 850),
         name => {
             let build = firmware(name).build_in(folder);
             write(&folder.join("fw.elf"), barelink_testkit::read(&build.link(&Linker::Gnu, &[])));
@@ -79,6 +79,6 @@ fn prepare(input: &str, folder: &Path) -> Arch {
     write(&folder.join("link.ld"), generated::SCRIPT);
     // GNU ld would spend minutes on relaxing this much.
     let options = [emulation, "--no-relax", "-Tlink.ld", "-o", "fw.elf"];
-    target.arch.tool("ld").args(options).args(generated::objects(target, MODULES)).current_dir(folder).run();
+    target.arch.tool("ld").args(options).args(generated::objects(target, modules)).current_dir(folder).run();
     target.arch
 }

@@ -12,12 +12,18 @@ use barelink_inspect::{nm, objcopy, objdump, readelf, size};
 use super::Tool;
 
 pub const TOOLS: &[Tool] = &[
-    Tool { name: "objcopy", run: objcopy::run },
-    Tool { name: "size", run: size::run },
-    Tool { name: "nm", run: nm::run },
-    Tool { name: "readelf", run: readelf::run },
-    Tool { name: "objdump", run: objdump::run },
+    Tool { name: "objcopy", run: |args| objcopy::run(&expanded(args)?) },
+    Tool { name: "size", run: |args| size::run(&expanded(args)?) },
+    Tool { name: "nm", run: |args| nm::run(&expanded(args)?) },
+    Tool { name: "readelf", run: |args| readelf::run(&expanded(args)?) },
+    Tool { name: "objdump", run: |args| objdump::run(&expanded(args)?) },
 ];
+
+/// With the contents of each `@FILE` in its place.
+fn expanded(args: &[OsString]) -> Result<Vec<OsString>> {
+    let args = args.iter().map(|arg| &*arg.as_encoded_bytes().to_vec().leak());
+    Ok(barelink_link::expand_response_files(args)?.into_iter().map(barelink_inspect::os_string).collect())
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use barelink_testkit::{Arch, Run};
+use barelink_testkit::{Arch, Linker, Run, firmware, tool};
 
 use crate::{Workshop, assert_contains, barelink, gnu, library, program, programs};
 
@@ -11,8 +11,8 @@ const COMMON: &str = "size -B -x -t|size -A|size -G|nm|nm -n -S -C|nm --size-sor
     readelf -eW -s -r|objdump -x|objdump -s -j .text -j .data";
 /// Run on a few programs, their objects and their libraries.
 const FURTHER: &str = "size -o --common|size -A -x|nm -u|nm -a --special-syms -p|nm --size-sort -r|nm -n -r -A|nm -P|\
-    nm -f sysv -t d|nm -j --defined-only -W|readelf -h|readelf -S|readelf -l|readelf -r -sT|readelf -x .data -p .comment|\
-    objdump -h -w|objdump -f -t -C|objdump -r|objdump -s -j .comment";
+    nm -f sysv -t d|nm -j --defined-only -W|readelf -h|readelf -S|readelf -l|readelf -r -sT|\
+    readelf -x .data -p .comment|objdump -h -w|objdump -f -t -C|objdump -r|objdump -s -j .comment";
 
 #[track_caller]
 fn assert_same_text(what: &str, theirs: &str, ours: &str) {
@@ -127,6 +127,25 @@ fn disassembly_has_gnus_layout() {
     for program in ["iostream-m4f", "arm7-mixed", "picolibc-rv32", "picolibc-rv64gc"].map(program) {
         compare(program.arch, "objdump -S -C|objdump -d -r|objdump -d -z --no-show-raw-insn", &program.objects);
         compare(program.arch, "objdump -S --disassemble=main", &[&program.elf]);
+    }
+}
+
+#[test]
+fn shims_and_response_files_reach_the_tools() {
+    let shop = Workshop::new();
+    shop.copy(&program("printf-m3").elf, "my fw.elf");
+    shop.write("args", "-A\r\n'my fw.elf'\r\n");
+    shop.run("barelink shims tools");
+    let ours = tool(shop.path("tools/size")).arg("@args").current_dir(shop.0.path()).run();
+    assert_eq!(ours, shop.run("arm-none-eabi-size @args"));
+}
+
+#[test]
+fn rust_programs() {
+    let shop = Workshop::new();
+    for name in ["rust-cortex-m-debug", "rust-riscv-small"] {
+        let build = firmware(name).build_in(&shop.path(name));
+        compare(build.case.target.arch, COMMON, &[build.link(&Linker::Gnu, &[])]);
     }
 }
 

@@ -54,8 +54,8 @@ fn options_for_flat_files() {
         shop.copy(&program.elf, "in");
         for format in ["binary", "ihex", "srec"] {
             let lines = format!(
-                "-j .text -j .data|-R .data -R .absent -S|-j .* -j !.data|--gap-fill 0xff --pad-to {end:#x}|--pad-to={end}|\
-                 --change-addresses 0xffff8|--change-section-lma .data+0x1230 --gap-fill=7|--set-start=0x1234|\
+                "-j .text -j .data|-R .data -R .absent -S|-j .* -j !.data|--gap-fill 0xff --pad-to {end:#x}|\
+                 --pad-to={end}|--change-addresses 0xffff8|--change-section-lma .data+0x1230 --gap-fill=7|--set-start=0x1234|\
                  --srec-len=32 --srec-forceS3|-j .bss --set-section-flags .bss=alloc,load,contents"
             );
             compare(&shop, program.arch, &format!("-O {format} {}", lines.replace('|', &format!("|-O {format} "))));
@@ -104,8 +104,8 @@ fn options_for_elf_files() {
 fn moved_and_removed_sections_load_as_with_gnu() {
     let shop = Workshop::new();
     shop.write("new", "four");
-    let lines = "--change-addresses 0x1000|--change-section-lma .data+0x100|-R .data|-j .text|--update-section .data=new|\
-        --only-keep-debug";
+    let lines = "--change-addresses 0x1000|--change-section-lma .data+0x100|-R .data|-j .text|\
+        --update-section .data=new|--only-keep-debug";
     let script =
         "SECTIONS { .text 0x1000 : { *(.text*) } .data 0x20000 : AT(0x2000) { *(.*data*) } .bss : { *(.*bss*) } }";
     for (target, arch) in [("m3", Arch::Arm), ("rv64", Arch::RiscV)] {
@@ -121,7 +121,8 @@ fn moved_and_removed_sections_load_as_with_gnu() {
 #[test]
 fn an_empty_section_does_not_move_the_load_image() {
     let shop = Workshop::new();
-    let script = "SECTIONS { .text 0 : { *(.text) } .align 0x20000 : AT(8) { KEEP(*(.align)) . = ALIGN(4); } .data : AT(4) { *(.data) } }";
+    let script = "SECTIONS { .text 0 : { *(.text) } .align 0x20000 : AT(8) { KEEP(*(.align)) . = ALIGN(4); }
+        .data : AT(4) { *(.data) } }";
     let source = ".text\n.word 1\n.section .align, \"aw\"\n.global mark\nmark:\n.data\n.word 2\n";
     shop.link("rv32", "fw", ("s", source), script);
     shop.run("barelink objcopy -S fw.elf stripped.elf");

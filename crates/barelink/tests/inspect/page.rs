@@ -12,7 +12,8 @@ fn drive(shop: &Workshop, script: &str) -> Vec<String> {
     let driver = format!(
         r##"<script type="module">
         const said = [], say = (text) => said.push(encodeURIComponent(text));
-        const one = (selector) => document.querySelector(selector), all = (selector) => [...document.querySelectorAll(selector)];
+        const one = (selector) => document.querySelector(selector);
+        const all = (selector) => [...document.querySelectorAll(selector)];
         const type = (text) => {{ one("#search").value = text; one("#search").dispatchEvent(new Event("input")); }};
         try {{ {script} }} catch (error) {{ say(error); }}
         document.documentElement.textContent = "\n" + said.map(decodeURIComponent).join("\n") + "\n";
@@ -41,7 +42,10 @@ fn the_treemap_zooms_and_the_table_searches() {
         &shop,
         r##"const area = (cell) => cell.offsetWidth * cell.offsetHeight, cells = () => all("#treemap > button");
         say(Math.round(100 * cells().reduce((sum, cell) => sum + area(cell), 0) / area(one("#treemap"))));
-        for (let level = 0; level < 3; level++) { say(cells()[0].title.split("\n")[0].split("/").pop()); cells()[0].click(); }
+        for (let level = 0; level < 3; level++) {
+            say(cells()[0].title.split("\n")[0].split("/").pop());
+            cells()[0].click();
+        }
         say(one("#search").value);
         one("#trail button").click();
         say(all("#trail button").length);

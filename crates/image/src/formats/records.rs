@@ -5,6 +5,17 @@ use barelink_diag::{Diagnostic, Result};
 
 use crate::{Chunk, LoadAddress, LoadImage, OutputFile, RunAddress};
 
+/// 0xff for a byte that is not a hexadecimal digit. A table has no branches for random data to defeat.
+const DIGIT_VALUES: &[u8; 256] = &{
+    let (mut values, mut value) = ([0xff; 256], 0);
+    while value < 16 {
+        values[b"0123456789ABCDEF"[value] as usize] = value as u8;
+        values[b"0123456789abcdef"[value] as usize] = value as u8;
+        value += 1;
+    }
+    values
+};
+
 /// The contents of a file that is not ELF.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Records {
@@ -70,12 +81,18 @@ impl<'f> RecordReader<'f> {
     /// Decodes a record whose first byte counts all but `uncounted` of its bytes, and whose bytes add up to `total`.
     /// Returns it without the count and the checksum.
     pub fn decode<'b>(&self, digits: &[u8], uncounted: usize, total: u8, bytes: &'b mut Vec<u8>) -> Result<&'b [u8]> {
-        if let Some(stray) = digits.iter().find(|digit| !digit.is_ascii_hexdigit()) {
+        let (pairs, mut seen) = (digits.as_chunks().0, 0);
+        bytes.clear();
+        bytes.extend(pairs.iter().map(|&[high, low]| {
+            let [high, low] = [DIGIT_VALUES[usize::from(high)], DIGIT_VALUES[usize::from(low)]];
+            seen |= high | low;
+            high << 4 | low
+        }));
+        if seen > 15
+            && let Some(stray) = digits.iter().find(|digit| !digit.is_ascii_hexdigit())
+        {
             return Err(self.error(format!("`{}` is not a hexadecimal digit", stray.escape_ascii())));
         }
-        let value = |digit: u8| (digit & 15) + 9 * (digit >> 6);
-        bytes.clear();
-        bytes.extend(digits.as_chunks().0.iter().map(|&[high, low]| value(high) << 4 | value(low)));
         let [count, ref body @ .., checksum] = bytes[..] else { return Err(self.error("the record is cut short")) };
         let expected = 2 * (usize::from(count) + uncounted);
         if digits.len() != expected {

@@ -1,6 +1,8 @@
 //! An ELF file as `size`, `nm`, `objdump` and `objcopy` see it: without the tables that only describe the file, and
 //! with symbols for sections under those sections' names.
 
+use std::borrow::Cow;
+
 use barelink_diag::Result;
 use barelink_image::elf::{Place, Relocation, abi};
 use barelink_image::{Elf, Section, Symbol};
@@ -114,23 +116,26 @@ pub fn place_name<'a>(elf: &Elf<'a>, place: Place) -> &'a [u8] {
 }
 
 /// A symbol's name as `-C` prints it.
-pub fn demangled(name: &[u8]) -> std::borrow::Cow<'_, [u8]> {
-    if name.starts_with(b"_Z") && !crate::report::is_rust(name) {
-        str::from_utf8(name).ok().and_then(barelink_demangle::demangle).map_or(name.into(), |it| it.into_bytes().into())
-    } else if name.starts_with(b"_Z") || name.starts_with(b"_R") {
-        // GNU drops what LLVM appends to a Rust name, such as `.0`.
-        let end = if name[1] == b'R' {
-            memchr::memchr(b'.', name)
-        } else {
-            memchr::memmem::rfind(name, b"E.").map(|at| at + 1)
-        };
-        barelink_diag::demangle(if name.ends_with(b"E") { name } else { &name[..end.unwrap_or(name.len())] })
-            .into_owned()
-            .into_bytes()
-            .into()
-    } else {
-        name.into()
+pub fn demangled(name: &[u8]) -> Cow<'_, [u8]> {
+    // GNU drops what LLVM appends to a Rust name, such as `.0`.
+    let end = match name {
+        [b'_', b'R', ..] => memchr::memchr(b'.', name),
+        [b'_', b'Z', ..] => legacy_rust_end(name),
+        _ => return name.into(),
+    };
+    match barelink_diag::demangle(&name[..end.unwrap_or(name.len())]) {
+        Cow::Owned(text) if str::from_utf8(name).is_ok() => text.into_bytes().into(),
+        _ => name.into(),
     }
+}
+
+/// Where a name in Rust's legacy scheme ends: after `17h`, a hash of 16 digits and an `E`.
+pub fn legacy_rust_end(name: &[u8]) -> Option<usize> {
+    let is_hash = |at: &usize| match name.get(at - 2..at + 18) {
+        Some([b'1', b'7', b'h', hash @ .., b'E']) => hash.iter().all(u8::is_ascii_hexdigit),
+        _ => false,
+    };
+    memchr::memrchr_iter(b'h', name).filter(|&at| at > 2 && name.starts_with(b"_ZN")).find(is_hash).map(|at| at + 18)
 }
 
 /// The symbol that a relocation in `table` refers to.

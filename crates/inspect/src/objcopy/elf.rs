@@ -164,8 +164,9 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn add_symbol_table(&mut self, symbols: &[Kept], section_numbers: &[u32]) {
-        let (names, offsets) = strings::pack(&symbols.iter().map(|symbol| &*symbol.name).collect::<Vec<_>>());
+        let (names, offsets) = strings::pack(&symbols.iter().map(|kept| kept.symbol.name).collect::<Vec<_>>());
         let mut table = Encoder::new(self.encoding);
+        table.bytes.reserve((symbols.len() + 1) * self.encoding.symbol_size() as usize);
         table.symbol(0, &Default::default());
         for (&Kept { mut symbol, .. }, offset) in symbols.iter().zip(offsets) {
             if let Some(index) = symbol.section_index() {

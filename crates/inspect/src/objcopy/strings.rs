@@ -2,10 +2,20 @@
 
 /// The table, and the offset of each name in it. Strings stand in the order of their first use.
 pub fn pack(names: &[&[u8]]) -> (Vec<u8>, Vec<u32>) {
+    // Most symbols are mapping symbols with the same few names, which need not all be sorted.
+    let (mut order, mut firsts) = (Vec::new(), Vec::with_capacity(names.len()));
+    let mut first_of_kind = [None; 256];
+    for (index, name) in (0..).zip(names) {
+        let first =
+            if let [b'$', kind, ..] = **name { *first_of_kind[usize::from(kind)].get_or_insert(index) } else { index };
+        firsts.push(if first != index && names[first as usize] == *name { first } else { index });
+        if firsts[index as usize] == index {
+            order.push((ending(name), index));
+        }
+    }
+    let mut hosts = vec![usize::MAX; names.len()];
     // Sorted by their reversed text, the strings that end with a given one follow it directly.
-    let mut order: Vec<(u64, u32)> = (0..).zip(names).map(|(index, name)| (ending(name), index)).collect();
     sort_from(&mut order, names, 0);
-    let mut hosts = vec![0; names.len()];
     let mut host = None;
     for &(_, index) in order.iter().rev() {
         let index = index as usize;
@@ -19,7 +29,8 @@ pub fn pack(names: &[&[u8]]) -> (Vec<u8>, Vec<u32>) {
         table.push(0);
     }
     for (index, name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-        offsets[index] = offsets[hosts[index]] + (names[hosts[index]].len() - name.len()) as u32;
+        let host = hosts[firsts[index] as usize];
+        offsets[index] = offsets[host] + (names[host].len() - name.len()) as u32;
     }
     (table, offsets)
 }
@@ -44,7 +55,10 @@ fn sort_from(order: &mut [(u64, u32)], names: &[&[u8]], skipped: usize) {
 
 /// Orders like the name's last eight bytes, reversed.
 fn ending(name: &[u8]) -> u64 {
-    name.iter().rev().take(8).zip((0..8).rev()).fold(0, |key, (&byte, place)| key | u64::from(byte) << (8 * place))
+    name.last_chunk().map_or_else(
+        || name.iter().fold(0, |key, &byte| key >> 8 | u64::from(byte) << 56),
+        |&end| u64::from_le_bytes(end),
+    )
 }
 
 #[cfg(test)]

@@ -1,7 +1,5 @@
 //! Chooses the output's symbols, and applies the options that change them.
 
-use std::borrow::Cow;
-
 use barelink_diag::Result;
 use barelink_image::elf::{Header, Place, abi};
 use barelink_image::{Elf, Symbol};
@@ -12,8 +10,7 @@ use super::{refusal, text};
 use crate::gnu::view;
 
 pub struct Kept<'a> {
-    pub name: Cow<'a, [u8]>,
-    /// The other fields, with the input's section index.
+    /// With the input's section index.
     pub symbol: Symbol<'a>,
     /// Its index in the input; 0 for an added symbol.
     pub origin: u32,
@@ -31,20 +28,20 @@ pub fn copy<'a>(request: &'a Request, elf: &'a Elf, sections: &[Copied], is_need
     }
     let has_exceptions = !request.kept_symbols.is_empty() || request.keeps_file_symbols;
     let symbols = if request.strip == Strip::All && !has_exceptions { &[] } else { elf.symbols()? };
-    let mut kept = Vec::with_capacity(symbols.len());
+    let mut kept = Vec::with_capacity(symbols.len() + sections.len());
     for (origin, mut symbol) in symbols.iter().copied().enumerate().skip(1) {
         let name = new_name(request, &symbol);
         let shift = symbol.section_index().map_or(Some(0), |index| shifts[index]);
-        if is_needed[origin] && (shift.is_none() || request.stripped_symbols.contains(&name)) {
+        if is_needed[origin] && (shift.is_none() || request.stripped_symbols.contains(name)) {
             let name = text(view::symbol_name(elf, &symbol));
             return Err(refusal(format!("`{name}` cannot be removed from `{}`: a relocation refers to it", elf.name)));
         }
-        if let Some(shift) = shift.filter(|_| is_needed[origin] || is_kept(request, &symbol, &name, &elf.header)) {
+        if let Some(shift) = shift.filter(|_| is_needed[origin] || is_kept(request, &symbol, name, &elf.header)) {
             if symbol.kind != abi::STT_TLS {
                 symbol.value = symbol.value.wrapping_add(shift);
             }
-            symbol.binding = binding(request, &symbol, &name);
-            kept.push(Kept { name, symbol, origin: origin as u32 });
+            symbol.binding = binding(request, &symbol, name);
+            kept.push(Kept { symbol: Symbol { name, ..symbol }, origin: origin as u32 });
         }
     }
     for new in &request.added_symbols {
@@ -56,14 +53,13 @@ pub fn copy<'a>(request: &'a Request, elf: &'a Elf, sections: &[Copied], is_need
             symbol.place = Place::Section(section.header.index as u32);
             symbol.value = value.wrapping_add(if is_relocatable { 0 } else { section.header.run_address.0 });
         }
-        kept.push(Kept { name: new.name.into(), symbol, origin: 0 });
+        kept.push(Kept { symbol: Symbol { name: new.name, ..symbol }, origin: 0 });
     }
     if !is_relocatable && !kept.is_empty() {
         add_section_symbols(&mut kept, sections);
     }
-    if !kept.is_sorted_by_key(|entry| !entry.symbol.is_local()) {
-        kept.sort_by_key(|entry| !entry.symbol.is_local());
-    }
+    let leading_locals = kept.iter().take_while(|entry| entry.symbol.is_local()).count();
+    kept[leading_locals..].sort_by_key(|entry| !entry.symbol.is_local());
     Ok(kept)
 }
 
@@ -74,17 +70,18 @@ fn add_section_symbols(kept: &mut Vec<Kept>, sections: &[Copied]) {
     for section in sections.iter().map(|section| &section.header).filter(|it| !present.contains(&Some(it.index))) {
         let (value, place) = (section.run_address.0, Place::Section(section.index as u32));
         let symbol = Symbol { value, place, kind: abi::STT_SECTION, ..Symbol::default() };
-        kept.push(Kept { name: Cow::default(), symbol, origin: 0 });
+        kept.push(Kept { symbol, origin: 0 });
     }
 }
 
-fn new_name<'a>(request: &'a Request, symbol: &Symbol<'a>) -> Cow<'a, [u8]> {
+fn new_name<'a>(request: &'a Request, symbol: &Symbol<'a>) -> &'a [u8] {
     let name = request.renamed_symbols.get(symbol.name).map_or(symbol.name, Vec::as_slice);
     // A linker knows mapping symbols by their names.
     if request.symbol_prefix.is_empty() || symbol.kind == abi::STT_SECTION || symbol.mapping().is_some() {
-        return name.into();
+        return name;
     }
-    [request.symbol_prefix, name].concat().into()
+    // It is needed until the command ends.
+    [request.symbol_prefix, name].concat().leak()
 }
 
 fn is_kept(request: &Request, symbol: &Symbol, name: &[u8], header: &Header) -> bool {

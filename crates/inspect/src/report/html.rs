@@ -3,11 +3,14 @@
 use barelink_diag::Diagnostic;
 use serde::Serialize;
 
-use super::text::{grouped, html};
+use super::text::{grouped, html, saved};
 use super::{Grouping, Report, memory_map};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
+
+/// In the tables that the script does not draw.
+const MAX_ROWS: usize = 500;
 
 /// What the boot check and the stack analysis found.
 #[derive(Default)]
@@ -34,9 +37,10 @@ impl Report<'_> {
     pub fn to_html(&self, checks: &Checks) -> String {
         let (file, total) = (html(self.file.rsplit(['/', '\\']).next().unwrap_or_default()), self.total());
         let (flash, ram, map) = (grouped(total.flash), grouped(total.ram), memory_map::draw(self));
-        let (verdict, summary) = (html(&checks.verdict), html(&checks.summary));
+        let (verdict, summary) = (html(&checks.verdict), prose(&checks.summary));
         let findings: String = checks.findings.iter().map(finding).collect();
-        let (stack_summary, stack) = (html(&checks.stack_summary), stack_table(&checks.stack_path));
+        let (stack_summary, stack) = (prose(&checks.stack_summary), stack_table(&checks.stack_path));
+        let savings = savings_table(&self.savings(MAX_ROWS));
         let crates = if self.has_rust() { r#"<option value="crate">crate</option>"# } else { "" };
         // With no `<` in it, the data cannot end its element.
         let data = serde_json::to_string(&self.data()).unwrap_or_default().replace('<', "\\u003c");
@@ -45,7 +49,8 @@ impl Report<'_> {
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <title>{file} · barelink report</title>
 <style>{STYLE}</style>
 <header><h1>{file}</h1><p><b>{flash}</b> bytes of flash</p><p><b>{ram}</b> bytes of RAM</p>
@@ -57,9 +62,10 @@ impl Report<'_> {
 <option value="file">source file</option></select></label></div>
 <div id="treemap"></div><noscript>The treemap and the symbol table need JavaScript.</noscript></section>
 <div class="pair"><section id="check"><h2>Boot check</h2><p>{summary}</p>{findings}</section>
-<section id="stack"><h2>Deepest stack path</h2><p>{stack_summary}</p>{stack}</section></div>
+<section id="stack"><h2>Deepest stack path</h2><p>{stack_summary}</p>{stack}</section></div>{savings}
 <section><div class="bar"><h2>Symbols</h2><span id="count" role="status"></span>
-<input id="search" type="search" placeholder="Name, address, section, file or library" aria-label="Search symbols"></div>
+<input id="search" type="search" placeholder="Name, address, section, file or library"
+  aria-label="Search symbols"></div>
 <table id="symbols"><thead><tr id="columns"></tr></thead><tbody id="rows"></tbody></table>
 <button id="more">Show more</button></section>
 <script type="application/json" id="data">{data}</script>
@@ -97,12 +103,12 @@ fn finding(finding: &Diagnostic) -> String {
     let details: String = places
         .chain(finding.notes.iter().cloned())
         .chain(helps)
-        .map(|line| format!("<li>{}</li>", html(&line)))
+        .map(|line| format!("<li>{}</li>", prose(&line)))
         .collect();
     format!(
         r#"<div class="finding {class}"><b>{}</b> {}<ul>{details}</ul></div>"#,
         finding.code.id,
-        html(&finding.message)
+        prose(&finding.message)
     )
 }
 
@@ -110,13 +116,29 @@ fn stack_table(path: &[(String, u64)]) -> String {
     if path.is_empty() {
         return String::new();
     }
-    let mut table = String::from(r#"<table><tr><th>Function<th class="number">Frame<th class="number">Depth"#);
+    let mut table =
+        String::from(r#"<div class="scroll"><table><tr><th>Function<th class="number">Frame<th class="number">Depth"#);
     let mut depth = 0u64;
-    for (function, frame) in path {
+    for (function, frame) in path.iter().take(MAX_ROWS) {
         depth = depth.saturating_add(*frame);
         let (function, frame, depth) = (html(function), grouped(*frame), grouped(depth));
         table +=
             &format!(r#"<tr><td title="{function}">{function}<td class="number">{frame}<td class="number">{depth}"#);
     }
-    table + "</table>"
+    table + "</table></div>"
+}
+
+fn savings_table(savings: &[(i64, String)]) -> String {
+    if savings.is_empty() {
+        return String::new();
+    }
+    let row = |(bytes, how): &(i64, String)| format!(r#"<tr><td class="number">{}<td>{}"#, saved(*bytes), html(how));
+    let rows: String = savings.iter().map(row).collect();
+    format!(r#"<section><h2>Bytes saved by --shrink</h2><div class="scroll"><table>{rows}</table></div></section>"#)
+}
+
+/// A message, with its `quoted` parts set as code.
+fn prose(text: &str) -> String {
+    let parts = text.split('`').map(html).enumerate();
+    parts.map(|(index, part)| if index % 2 == 1 { format!("<code>{part}</code>") } else { part }).collect()
 }

@@ -1,6 +1,7 @@
 //! A report as JSON. These types are the stored format: a later version may only add fields.
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::budget::Verdict;
 use super::{Group, Grouping, ItemKind, Report, Size};
@@ -20,6 +21,7 @@ struct Json<'r> {
     files: Vec<Group<'r>>,
     crates: Vec<Group<'r>>,
     symbols: Vec<Symbol<'r>>,
+    shrink: serde_json::Value,
 }
 
 #[derive(Serialize)]
@@ -67,6 +69,8 @@ impl Report<'_> {
             file: self.label(item, Grouping::File),
             rust_crate: self.label(item, Grouping::Crate),
         });
+        let savings = self.shrink.savings.iter().map(|(name, bytes)| json!({ "technique": name, "bytes": bytes }));
+        let folds = self.shrink.folds.iter().map(|it| json!({ "name": it.name, "into": it.into, "size": it.size }));
         super::text::json(&Json {
             version: VERSION,
             file: self.file,
@@ -78,6 +82,7 @@ impl Report<'_> {
             files: self.groups(Grouping::File),
             crates: self.groups(Grouping::Crate),
             symbols: symbols.collect(),
+            shrink: json!({ "savings": savings.collect::<Vec<_>>(), "folds": folds.collect::<Vec<_>>() }),
         })
     }
 

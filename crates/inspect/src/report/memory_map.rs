@@ -16,6 +16,7 @@ const BAR_HEIGHT: f64 = 38.0;
 const LETTER_WIDTH: f64 = 7.6;
 /// As many as the style sheet defines.
 const COLOURS: usize = 8;
+const MAX_LEGEND: usize = 64;
 
 /// A section's rectangle.
 struct Block<'r> {
@@ -48,7 +49,14 @@ pub fn draw(report: &Report) -> String {
     }
     svg += &rows;
     svg.extend(blocks.iter().map(|block| rectangle(block, &report.section_names[block.span.section])));
-    svg + "</svg>"
+    // Slivers have no room for a label.
+    let key = |block: &Block| {
+        let (name, size) =
+            (html(&report.section_names[block.span.section]), block.span.addresses.end - block.span.addresses.start);
+        format!(r#"<li class="c{}">{name} <span>{}</span>"#, block.span.section % COLOURS, grouped(size))
+    };
+    let legend: String = blocks.iter().filter(|block| !block.span.is_load_image).take(MAX_LEGEND).map(key).collect();
+    format!(r#"{svg}</svg><ul class="legend">{legend}</ul>"#)
 }
 
 fn heading(memory: &Memory, top: f64) -> String {
@@ -60,14 +68,16 @@ fn heading(memory: &Memory, top: f64) -> String {
         usage += &format!(" of {} · {share:.1}%", capacity(length));
         let (width, class) = ((share / 100.0 * WIDTH).clamp(2.0, WIDTH), if share > 90.0 { "full" } else { "used" });
         gauge = format!(
-            r#"<rect class="free" y="{y}" width="{WIDTH}" height="7" rx="3"/><rect class="{class}" y="{y}" width="{width:.1}" height="7" rx="3"/>"#
+            r#"<rect class="free" y="{y}" width="{WIDTH}" height="7" rx="3"/>
+<rect class="{class}" y="{y}" width="{width:.1}" height="7" rx="3"/>"#
         );
     }
     let (title, bar, foot) = (top + 16.0, top + BAR_TOP, top + BAR_TOP + BAR_HEIGHT + 15.0);
     format!(
         r#"<text y="{title}"><tspan class="name">{name}</tspan><tspan dx="12">{usage}</tspan></text>{gauge}
 <rect class="free" y="{bar}" width="{WIDTH}" height="{BAR_HEIGHT}"/>
-<text class="address" y="{foot}">{:#010x}</text><text class="address" x="{WIDTH}" y="{foot}" text-anchor="end">{:#010x}</text>"#,
+<text class="address" y="{foot}">{:#010x}</text>
+<text class="address" x="{WIDTH}" y="{foot}" text-anchor="end">{:#010x}</text>"#,
         memory.origin,
         memory.origin + used
     )
@@ -86,7 +96,8 @@ fn rectangle(&Block { span, left, width, top }: &Block, name: &str) -> String {
         .map(|(text, y)| line(text, y))
         .collect();
     format!(
-        r#"<g><title>{} {role} at {:#010x}..{:#010x}, {size} bytes</title><rect class="block c{colour}" x="{left:.1}" y="{top}" width="{width:.1}" height="{BAR_HEIGHT}"/>{labels}</g>"#,
+        r#"<g><title>{} {role} at {:#010x}..{:#010x}, {size} bytes</title>
+<rect class="block c{colour}" x="{left:.1}" y="{top}" width="{width:.1}" height="{BAR_HEIGHT}"/>{labels}</g>"#,
         html(name),
         span.addresses.start,
         span.addresses.end
@@ -98,7 +109,8 @@ fn ribbon(stored: &Block, running: &Block) -> String {
     let middle = if from == to { from + 36.0 } else { f64::midpoint(from, to) };
     let [a, b, c, d] = [stored.left, running.left, running.left + running.width, stored.left + stored.width];
     format!(
-        r#"<path class="ribbon c{}" d="M{a:.1} {from}C{a:.1} {middle} {b:.1} {middle} {b:.1} {to}H{c:.1}C{c:.1} {middle} {d:.1} {middle} {d:.1} {from}Z"/>"#,
+        r#"<path class="ribbon c{}" d="M{a:.1} {from}C{a:.1} {middle} {b:.1} {middle} {b:.1} {to}
+H{c:.1}C{c:.1} {middle} {d:.1} {middle} {d:.1} {from}Z"/>"#,
         stored.span.section % COLOURS
     )
 }

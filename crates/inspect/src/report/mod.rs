@@ -1,7 +1,7 @@
 //! `barelink report`: gives every used byte of flash and RAM to exactly one [`Item`], and presents the sums.
 //!
-//! Each section is cut into [`pieces`]: symbols, padding, and bytes that no symbol covers. [`origin`] says where a piece
-//! came from. A piece then counts in the memory where it runs and, if it is copied there, where it is stored.
+//! Each section is cut into [`pieces`]: symbols, padding, and bytes that no symbol covers. [`origin`] says where a
+//! piece came from. It then counts in the memory where it runs and, if it is copied there, where it is stored.
 
 pub mod budget;
 pub mod html;
@@ -19,12 +19,12 @@ use std::ops::{AddAssign, Range};
 
 use barelink_diag::Result;
 use barelink_image::Firmware;
+use barelink_image::shrink_record::ShrinkRecord;
 use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::memory::{self, Kind, Memory};
 pub use link_map::LinkMap;
-pub(crate) use origin::is_rust;
 
 const PADDING: &str = "(padding)";
 
@@ -34,6 +34,8 @@ pub struct Report<'f> {
     /// Indexed as in the ELF file.
     pub section_names: Vec<Cow<'f, str>>,
     pub items: Vec<Item<'f>>,
+    /// What `--shrink` did, with demangled names.
+    shrink: ShrinkRecord,
     /// The names of source files, libraries and crates.
     labels: Vec<String>,
 }
@@ -119,6 +121,8 @@ impl<'f> Report<'f> {
     /// A map file adds the archive and the object that each byte came from.
     pub fn new(firmware: &'f Firmware, map: Option<&LinkMap>) -> Result<Self> {
         let memories = memory::memories(firmware);
+        let mut shrink = ShrinkRecord::read(firmware)?;
+        shrink.folds.sort_by_key(|fold| Reverse(fold.size));
         let mut origins = origin::Origins::new(firmware);
         let mut items = Vec::new();
         // For each section, the offsets that count in each memory. Overlays share addresses, which count only once.
@@ -135,7 +139,7 @@ impl<'f> Report<'f> {
                 end = end.max(span_end);
             }
         }
-        for piece in pieces::cut(firmware, map)? {
+        for piece in pieces::cut(firmware, map, &shrink)? {
             let section = &firmware.sections[piece.section];
             let mut size = Size::default();
             for (kind, offsets) in &counted[piece.section] {
@@ -153,7 +157,10 @@ impl<'f> Report<'f> {
         }
         items.retain(|item| item.size != Size::default());
         let section_names = firmware.sections.iter().map(|section| section.name_text()).collect();
-        Ok(Self { file: &firmware.name, memories, section_names, items, labels: origins.into_labels() })
+        for name in shrink.folds.iter_mut().flat_map(|fold| [&mut fold.name, &mut fold.into]) {
+            *name = barelink_diag::demangle(name.as_bytes()).into_owned();
+        }
+        Ok(Self { file: &firmware.name, memories, section_names, items, shrink, labels: origins.into_labels() })
     }
 
     pub fn total(&self) -> Size {
@@ -181,6 +188,14 @@ impl<'f> Report<'f> {
         let mut groups: Vec<Group> = sums.into_iter().map(|(name, size)| Group { name, size }).collect();
         groups.sort_unstable_by_key(|group| (Reverse(group.size.both()), group.name));
         groups
+    }
+
+    /// The bytes saved and how: first each technique, then the `top` largest folds.
+    fn savings(&self, top: usize) -> Vec<(i64, String)> {
+        let techniques = self.shrink.savings.iter().map(|(technique, bytes)| (*bytes, technique.clone()));
+        let folds = self.shrink.folds.iter().take(top);
+        let folds = folds.map(|fold| (fold.size as i64, format!("{} folded into {}", fold.name, fold.into)));
+        techniques.chain(folds).collect()
     }
 
     pub fn has_rust(&self) -> bool {

@@ -14,8 +14,9 @@ const PROGRAM: &str = "(program)";
 const NOT_RUST: &str = "(not Rust)";
 
 /// Folders that mark the sources of the toolchains' libraries.
-const LIBRARY_FOLDERS: &str = "/libgcc/=libgcc /compiler-rt/=compiler-rt /libstdc++-v3/=libstdc++ /include/c++/=libstdc++ \
-    /libcxx/=libc++ /newlib/libm/=libm /newlib/libc/=libc /libgloss/=libgloss /picocrt/=libc /semihost/=libsemihost";
+const LIBRARY_FOLDERS: &str = "/libgcc/=libgcc /compiler-rt/=compiler-rt /libstdc++-v3/=libstdc++ \
+    /include/c++/=libstdc++ /libcxx/=libc++ /newlib/libm/=libm /newlib/libc/=libc \
+    /libgloss/=libgloss /picocrt/=libc /semihost/=libsemihost";
 
 /// Indexes into the report's labels.
 #[derive(Clone, Copy)]
@@ -134,11 +135,8 @@ fn library_of(path: &str) -> &str {
         .unwrap_or(PROGRAM)
 }
 
-pub fn is_rust(mangled: &[u8]) -> bool {
-    // The legacy scheme ends in a hash of 16 digits, which a suffix from LLVM may follow.
-    let has_hash = |at: usize| matches!(mangled.get(at + 3..at + 20), Some([hash @ .., b'E']) if hash.iter().all(u8::is_ascii_hexdigit));
-    mangled.starts_with(b"_R")
-        || mangled.starts_with(b"_ZN") && memchr::memmem::rfind(mangled, b"17h").is_some_and(has_hash)
+fn is_rust(mangled: &[u8]) -> bool {
+    mangled.starts_with(b"_R") || crate::gnu::view::legacy_rust_end(mangled).is_some()
 }
 
 /// The first segment of the first path in a name such as `<&T as core::fmt::Debug>::fmt`.

@@ -81,7 +81,8 @@ function tile(groups, { x, y, width, height }) {
     const [depth, isColumn] = [sum / side, width >= height];
     let along = isColumn ? y : x;
     for (const length of areas.slice(start, end).map((area) => area / depth)) {
-      boxes.push(isColumn ? { x, y: along, width: depth, height: length } : { x: along, y, width: length, height: depth });
+      if (isColumn) boxes.push({ x, y: along, width: depth, height: length });
+      else boxes.push({ x: along, y, width: length, height: depth });
       along += length;
     }
     if (isColumn) [x, width] = [x + depth, width - depth];
@@ -160,7 +161,7 @@ let order = { key: "", direction: 1 };
 function sortBy(key) {
   const direction = order.key === key ? -order.direction : isSize(key) ? -1 : 1;
   order = { key, direction };
-  table.sort(({ row: one }, { row: other }) => direction * (Number(one[key] > other[key]) - Number(one[key] < other[key])));
+  table.sort(({ row: a }, { row: b }) => direction * (Number(a[key] > b[key]) - Number(a[key] < b[key])));
   const headings = COLUMNS.map(([column, title]) => {
     const heading = element("th");
     heading.className = isSize(column) ? "number" : "";
@@ -189,7 +190,8 @@ function drawTable(limit = PAGE_ROWS) {
   /** @param {Memory} memory */
   const sum = (memory) => count(found.reduce((sum, row) => sum + row[memory], 0));
   byId("rows").replaceChildren(...found.slice(0, limit).map(tableRow));
-  byId("count").textContent = `${count(found.length)} of ${count(table.length)} · ${sum("flash")} bytes of flash, ${sum("ram")} of RAM`;
+  const share = `${count(found.length)} of ${count(table.length)}`;
+  byId("count").textContent = `${share} · ${sum("flash")} bytes of flash, ${sum("ram")} of RAM`;
   byId("more").hidden = found.length <= limit;
   byId("more").onclick = () => drawTable(limit + 10 * PAGE_ROWS);
 }

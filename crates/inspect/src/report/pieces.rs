@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use barelink_diag::Result;
 use barelink_image::elf::abi;
+use barelink_image::shrink_record::ShrinkRecord;
 use barelink_image::{Firmware, Section, Symbol};
 
 use super::ItemKind;
@@ -30,7 +31,12 @@ struct Placed<'f> {
     file_name: Option<&'f [u8]>,
 }
 
-pub fn cut<'f, 'm>(firmware: &'f Firmware, map: Option<&'m LinkMap>) -> Result<Vec<Piece<'f, 'm>>> {
+pub fn cut<'f, 'm>(
+    firmware: &'f Firmware,
+    map: Option<&'m LinkMap>,
+    shrink: &ShrinkRecord,
+) -> Result<Vec<Piece<'f, 'm>>> {
+    let folded: foldhash::HashSet<&[u8]> = shrink.folds.iter().map(|fold| fold.name.as_bytes()).collect();
     let mut by_section = place_symbols(firmware)?;
     let mut pieces = Vec::new();
     for section in firmware.memory_sections() {
@@ -39,7 +45,8 @@ pub fn cut<'f, 'm>(firmware: &'f Firmware, map: Option<&'m LinkMap>) -> Result<V
         let symbols = &mut by_section[section.index];
         // Of several names for the same bytes, the widest wins, and then the one that a user would call.
         symbols.sort_unstable_by_key(|&Placed { offset, symbol, .. }| {
-            (offset, Reverse(symbol.size), symbol.is_weak(), symbol.is_local(), symbol.name.len(), symbol.name)
+            let lesser = (folded.contains(symbol.name), symbol.is_weak(), symbol.is_local());
+            (offset, Reverse(symbol.size), lesser, symbol.name.len(), symbol.name)
         });
         let mut end = 0;
         for (index, placed) in symbols.iter().enumerate() {

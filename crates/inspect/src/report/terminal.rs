@@ -1,6 +1,6 @@
 //! A report for the terminal: a bar for each region, then the largest contributors.
 
-use super::text::{capacity, grouped, percent, printable};
+use super::text::{capacity, grouped, percent, printable, saved};
 use super::{Grouping, Report, Size};
 use crate::memory::Memory;
 
@@ -33,6 +33,11 @@ impl Report<'_> {
                 text += &row(rest, total, &format!("({} others)", grouped(hidden.len() as u64)));
             }
         }
+        let savings = self.savings(top);
+        if !savings.is_empty() {
+            text += &format!("\n{:>11}  by --shrink\n", "saved");
+        }
+        text.extend(savings.iter().map(|(bytes, how)| format!("{:>11}  {}\n", saved(*bytes), printable(how))));
         text
     }
 

@@ -14,6 +14,11 @@ pub fn signed(change: i64) -> String {
     format!("{}{}", ["-", "", "+"][(change.signum() + 1) as usize], grouped(change.unsigned_abs()))
 }
 
+/// `1,024`, or `-8` for a saving that was a cost.
+pub fn saved(bytes: i64) -> String {
+    signed(bytes).replace('+', "")
+}
+
 /// A memory's size in the largest unit that divides it.
 pub fn capacity(bytes: u64) -> String {
     match bytes.trailing_zeros() {
