@@ -210,12 +210,10 @@ impl Pass<'_> {
                 return self.layout.troubles.push(Trouble::DotMovesBack { span, from: self.dot, to });
             }
             Some(_) => {}
-            None => {
-                (self.next_unregioned, self.dot_was_assigned) = (to, true);
-                self.loose_symbols.iter_mut().rev().take_while(|loose| loose.1).for_each(|loose| loose.1 = false);
-            }
+            None => (self.next_unregioned, self.dot_was_assigned) = (to, true),
         }
-        self.dot = to;
+        self.loose_symbols.iter_mut().rev().take_while(|loose| loose.1).for_each(|loose| loose.1 = false);
+self.dot = to;
     }
 
     /// `x = .;` between sections is absolute to the script, but the symbol table puts it in a neighbour: the section
