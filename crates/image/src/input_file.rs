@@ -8,7 +8,7 @@ use barelink_diag::{Diagnostic, Result};
 use memmap2::Mmap;
 
 /// Below this size, one `read` costs less than a mapping and its page faults.
-const MAP_THRESHOLD: u64 = 16 << 10;
+const MAP_THRESHOLD: u64 = 64 << 10;
 /// A pipe or device has no size to check beforehand, and may never end.
 const MAX_STREAM_SIZE: u64 = 512 << 20;
 
@@ -34,8 +34,10 @@ impl InputFile {
         if metadata.is_file() && metadata.len() >= MAP_THRESHOLD {
             return map(file).map(|mapping| Self(Storage::Mapped(mapping)));
         }
-        let mut bytes = Vec::with_capacity(metadata.len().min(MAP_THRESHOLD) as usize + 1);
-        if file.take(MAX_STREAM_SIZE).read_to_end(&mut bytes)? as u64 == MAX_STREAM_SIZE {
+        // Stopping at a known size saves the call that would find the end.
+        let limit = if metadata.is_file() && metadata.len() > 0 { metadata.len() } else { MAX_STREAM_SIZE };
+        let mut bytes = Vec::with_capacity(metadata.len().min(MAP_THRESHOLD) as usize);
+        if file.take(limit).read_to_end(&mut bytes)? as u64 == MAX_STREAM_SIZE {
             return Err(io::Error::other("a pipe or device may supply at most 512 MiB"));
         }
         Ok(Self(Storage::Read(bytes)))

@@ -117,3 +117,12 @@ pub(crate) fn is_an_input(options: &Options, loaded: Option<&Loaded>, path: &[u8
         to_path(input).canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
     })
 }
+
+/// Freeing a large file's pages takes milliseconds. That happens when it is last closed, which another thread can do.
+pub(crate) fn remove_in_background(path: &[u8]) {
+    let path = to_path(path);
+    let is_large = cfg!(unix) && path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 1 << 20);
+    let held = is_large.then(|| std::fs::File::open(&path));
+    OutputFile::remove(&path);
+    held.into_iter().for_each(|file| crate::parallel::spawn(move || drop(file)));
+}

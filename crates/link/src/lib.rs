@@ -11,6 +11,7 @@ mod bytes;
 mod deliver;
 mod dialect;
 mod gc;
+mod heap;
 mod ids;
 mod input;
 mod layout;
@@ -77,7 +78,7 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
         );
     }
     // From here on, even a killed link leaves no older output to pass for its own.
-    OutputFile::remove(&bytes::to_path(path));
+    deliver::remove_in_background(path);
     deliver::raw_format(options, &loaded)?;
     report::explain_duplicates(&loaded, log);
     let mut target = target::select(options, &mut loaded, log)?;

@@ -25,6 +25,11 @@ fn engaged(worthwhile: bool) -> bool {
     IS_RUNNING.load(Ordering::Relaxed)
 }
 
+/// Even with the pool running, waking a thread costs more than a few small items do.
+fn is_worth_sharing(items: usize, worthwhile: bool) -> bool {
+    items > (if worthwhile { 1 } else { 3 }) && engaged(worthwhile)
+}
+
 fn wanted() -> usize {
     let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok()).filter(|&count| count > 0);
     asked.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
@@ -53,7 +58,7 @@ pub fn release() {
 }
 
 pub fn map<T: Sync, R: Send>(items: &[T], worthwhile: bool, work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
-    if items.len() > 1 && engaged(worthwhile) {
+    if is_worth_sharing(items.len(), worthwhile) {
         items.par_iter().map(work).collect()
     } else {
         items.iter().map(work).collect()
@@ -65,7 +70,7 @@ pub fn map_mut<T: Send, R: Send>(
     worthwhile: bool,
     work: impl Fn(&mut T) -> R + Sync + Send,
 ) -> Vec<R> {
-    if items.len() > 1 && engaged(worthwhile) {
+    if is_worth_sharing(items.len(), worthwhile) {
         items.par_iter_mut().map(work).collect()
     } else {
         items.iter_mut().map(work).collect()
@@ -74,4 +79,18 @@ pub fn map_mut<T: Send, R: Send>(
 
 pub fn join<A: Send, B: Send>(worthwhile: bool, a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
     if engaged(worthwhile) { rayon::join(a, b) } else { (a(), b()) }
+}
+
+/// Work that nothing waits for.
+pub fn spawn(work: impl FnOnce() + Send + 'static) {
+    if engaged(true) { rayon::spawn(work) } else { work() }
+}
+
+/// No two items may compare as equal, or the order would depend on the threads.
+pub fn sort<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> std::cmp::Ordering + Sync) {
+    if items.len() > 10_000 && engaged(true) {
+        items.par_sort_unstable_by(compare)
+    } else {
+        items.sort_unstable_by(compare)
+    }
 }

@@ -118,6 +118,11 @@ impl Symbols {
         self.by_name.find(widen(hash), |&(own, id)| own == hash && self.all[id].name == name).map(|entry| entry.1)
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.all.reserve(more);
+        self.by_name.reserve(more, |entry| widen(entry.0));
+    }
+
     pub fn find_defined(&self, name: &[u8]) -> Option<SymbolId> {
         self.find(name).filter(|&id| self.all[id].is_defined())
     }

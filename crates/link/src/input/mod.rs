@@ -34,6 +34,8 @@ pub struct Inputs {
     /// The order in which wildcards take the files.
     pub order: Vec<FileId>,
     pub sections: IdVec<SectionId, InputSection>,
+    /// The `.eh_frame` sections, and those under `SHF_LINK_ORDER`. Most links have few, and need no search for them.
+    pub unwind_sections: Vec<SectionId>,
     /// The sections that the linker fills, for finding them by kind.
     made: Vec<(Made, SectionId)>,
 }

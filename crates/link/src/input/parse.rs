@@ -95,6 +95,9 @@ impl Parsed {
             link: section.link.map(|position| SectionId::new(base + position.index())),
             ..section
         }));
+        let unwinds =
+            |id: &SectionId| inputs.sections[*id].link.is_some() || inputs.sections[*id].role == Role::EhFrame;
+        inputs.unwind_sections.extend(self.object.sections().filter(unwinds));
         inputs.order.push(file);
         inputs.files.add(std::mem::take(&mut self.object))
     }

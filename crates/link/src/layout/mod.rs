@@ -125,7 +125,7 @@ impl Layout {
         let names = plan.ordered().rev().map(|id| (plan.outputs[id].name, id)).collect();
         for round in 0..MAX_ROUNDS {
             layout.place(context, shapes, &names)?;
-            if round == 0 && layout.sort_by_link_order(context) {
+            if round == 0 && !loaded.inputs.unwind_sections.is_empty() && layout.sort_by_link_order(context) {
                 layout.outputs.iter_mut().for_each(|output| output.marks.clear());
                 layout.place(context, shapes, &names)?;
             }

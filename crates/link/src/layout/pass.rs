@@ -213,7 +213,7 @@ impl Pass<'_> {
             None => (self.next_unregioned, self.dot_was_assigned) = (to, true),
         }
         self.loose_symbols.iter_mut().rev().take_while(|loose| loose.1).for_each(|loose| loose.1 = false);
-self.dot = to;
+        self.dot = to;
     }
 
     /// `x = .;` between sections is absolute to the script, but the symbol table puts it in a neighbour: the section

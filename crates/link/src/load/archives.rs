@@ -10,11 +10,15 @@ use barelink_diag::Result;
 
 use super::Loader;
 use super::requests::Request;
-use crate::bytes::{Bytes, Set};
+use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{FileId, SymbolId};
 use crate::input::{Archive, FileName, Inputs, MemberOffset, Origin, Parsed, RawSite, SymbolKind, parse_object};
 use crate::parallel;
 use crate::symbols::Site;
+
+/// How many queued names are looked at for members to parse ahead, and how many members are worth threads.
+const LOOK_AHEAD: usize = 256;
+const PARALLEL_MEMBERS: usize = 24;
 
 pub struct Library {
     pub archive: Archive,
@@ -120,7 +124,7 @@ impl Loader<'_> {
 
     fn search_library(&mut self, visit: usize) -> Result<()> {
         let index = self.visits[visit].library;
-        let (mut queue, mut next) = (BTreeMap::new(), 0);
+        let (mut queue, mut next, mut ahead) = (BTreeMap::new(), 0, Map::default());
         while !self.loaded.libraries[index].is_whole {
             let wanted = &self.loaded.symbols.wanted;
             for &id in &wanted[std::mem::replace(&mut self.loaded.libraries[index].asked, wanted.len())..] {
@@ -140,8 +144,22 @@ impl Loader<'_> {
             if !self.is_wanted(id) || library.pulled.contains(&offset) {
                 continue;
             }
-            let (name, data) = library.archive.member(offset)?;
-            let (parsed, symbol) = (parse_object(name, data)?, &self.loaded.symbols[id]);
+            if !ahead.contains_key(&offset) {
+                // What is queued is nearly always pulled, so it can be parsed ahead on other threads.
+                let queued = queue
+                    .range(next..)
+                    .filter(|entry| self.is_wanted(*entry.1))
+                    .map(|entry| library.archive.member_at(*entry.0));
+                let mut batch: Vec<_> = [offset].into_iter().chain(queued.take(LOOK_AHEAD)).collect();
+                batch.dedup();
+                batch.retain(|offset| !library.pulled.contains(offset) && !ahead.contains_key(offset));
+                let parse = |&offset: &MemberOffset| {
+                    library.archive.member(offset).and_then(|(name, data)| parse_object(name, data))
+                };
+                ahead.extend(batch.iter().copied().zip(parallel::map(&batch, batch.len() >= PARALLEL_MEMBERS, parse)));
+            }
+            let Some(parsed) = ahead.remove(&offset).transpose()? else { continue };
+            let symbol = &self.loaded.symbols[id];
             if symbol.own.site != Site::Common || initialises(&parsed, symbol.name) {
                 let origin = Origin::Pulled { symbol: id, by: symbol.file };
                 self.loaded.libraries[index].pulled.insert(offset);

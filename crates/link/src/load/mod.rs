@@ -164,6 +164,9 @@ pub fn load(options: &Options, log: &mut Log) -> Result<Loaded> {
     if loader.loaded.requested.is_empty() && loader.rule_files.is_empty() {
         return Err(Diagnostic::error(&USAGE, "no input files"));
     }
+    if loader.loaded.requested.len() >= crate::heap::MANY_FILES {
+        crate::heap::use_huge_pages();
+    }
     loader.start(needs_default_script);
     loader.run(&steps)?;
     while !loader.open_groups.is_empty() {
@@ -253,6 +256,7 @@ impl Loader<'_> {
             |batch: &[Request]| parallel::map(batch, threads, |request| open(request.name, request.mode.raw));
         let mut batches = run.chunks(BATCH).peekable();
         let mut ready = batches.peek().map_or(Vec::new(), |batch| open_batch(batch));
+        let mut is_first = true;
         while let Some(batch) = batches.next() {
             let (current, next) = (std::mem::take(&mut ready), batches.peek().copied().unwrap_or_default());
             let resolve = || {
@@ -264,6 +268,15 @@ impl Loader<'_> {
             let outcome;
             (outcome, ready) = parallel::join(threads, resolve, || open_batch(next));
             outcome?;
+            // Growing these by doubling would copy them, and touch twice the memory.
+            if std::mem::take(&mut is_first) && run.len() > BATCH {
+                let (sections, symbols, factor) =
+                    (&mut self.loaded.inputs.sections, &mut self.loaded.symbols, run.len() / BATCH + 1);
+                let expected = |so_far: usize| (so_far * factor).min(1 << 20);
+                let count = sections.len();
+                sections.reserve(expected(count));
+                symbols.reserve(expected(symbols.all.len()) / 2);
+            }
         }
         Ok(())
     }

@@ -100,7 +100,12 @@ impl Table {
 
 impl Frames {
     pub fn parse(loaded: &Loaded) -> Self {
-        let sections = loaded.inputs.sections.entries().filter(|entry| entry.1.role == Role::EhFrame);
+        let sections = loaded
+            .inputs
+            .unwind_sections
+            .iter()
+            .map(|&id| (id, &loaded.inputs.sections[id]))
+            .filter(|entry| entry.1.role == Role::EhFrame);
         Self(sections.filter_map(|(id, section)| Table::parse(id, section, loaded.format.big_endian)).collect())
     }
 

@@ -4,8 +4,10 @@
 //! list of pieces, each kept, removed or shared with a copy elsewhere. Symbols, relocations and debug data then go
 //! through the one offset map in [`Shapes::locate`].
 
+mod debug_strings;
 mod frames;
 mod merge;
+mod pool;
 
 pub use frames::Frames;
 pub use merge::merge;
@@ -43,6 +45,63 @@ impl Piece {
     pub fn is_kept(&self) -> bool {
         self.fate == KEPT
     }
+
+    /// Where an offset in this piece of section `id` went.
+    #[inline(always)]
+    pub fn locate(&self, id: SectionId, offset: u64) -> (SectionId, u64) {
+        let within = u64::from(self.output).wrapping_add(offset.wrapping_sub(self.input.into()));
+        match self.fate {
+            KEPT => (id, within),
+            REMOVED => (id, self.output.into()),
+            home => (SectionId::new(home as usize), within),
+        }
+    }
+}
+
+/// Pieces in input order, with an index that finds one in a step or two. Half of all debug relocations ask it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pieces {
+    all: Vec<Piece>,
+    /// For each block of input offsets, the piece in which it starts. Empty where the pieces are few.
+    by_block: Box<[u32]>,
+    block_shift: u8,
+}
+
+impl From<Vec<Piece>> for Pieces {
+    fn from(all: Vec<Piece>) -> Self {
+        let Some(last) = all.last().filter(|_| all.len() > 8) else { return Self { all, ..Self::default() } };
+        let block_shift = (last.input / all.len() as u32).max(1).ilog2() as u8 + 1;
+        let mut by_block = vec![0; (last.input >> block_shift) as usize + 2].into_boxed_slice();
+        // Each piece claims the first block that starts in or after it; the rest inherit from the block before.
+        for (index, piece) in (0..).zip(&all) {
+            by_block[u64::from(piece.input).div_ceil(1 << block_shift) as usize] = index;
+        }
+        by_block.iter_mut().fold(0, |before, block| {
+            *block = before.max(*block);
+            *block
+        });
+        Self { all, by_block, block_shift }
+    }
+}
+
+impl Pieces {
+    #[inline(always)]
+    pub fn at(&self, offset: u64) -> Option<&Piece> {
+        let block = usize::try_from(offset >> self.block_shift).unwrap_or(usize::MAX);
+        let mut index = self.by_block.get(block).or(self.by_block.last()).map_or(0, |&index| index as usize);
+        while self.all.get(index + 1).is_some_and(|next| u64::from(next.input) <= offset) {
+            index += 1;
+        }
+        self.all.get(index)
+    }
+}
+
+impl std::ops::Deref for Pieces {
+    type Target = [Piece];
+
+    fn deref(&self) -> &[Piece] {
+        &self.all
+    }
 }
 
 /// Bytes that the linker appends to a section, such as veneers.
@@ -56,7 +115,7 @@ pub struct Trailer {
 pub struct Edit {
     pub size: u64,
     /// In input order, the first at offset zero. Without any, offsets do not change.
-    pub pieces: Vec<Piece>,
+    pub pieces: Pieces,
     /// New bytes, in place of the kept pieces.
     pub contents: Option<Vec<u8>>,
     pub trailer: Option<Trailer>,
@@ -67,6 +126,12 @@ pub struct Edit {
 impl Edit {
     pub fn resized(size: u64) -> Self {
         Self { size, ..Self::default() }
+    }
+
+    /// A merged section: its pieces are all shared, and it may hold some of the copies.
+    fn pooled(pieces: Vec<Piece>, contents: Vec<u8>) -> Box<Self> {
+        let (size, is_absent) = (contents.len() as u64, contents.is_empty());
+        Box::new(Self { size, pieces: pieces.into(), is_absent, contents: Some(contents), trailer: None })
     }
 
     /// A section of `size` bytes without the `(offset, length)` ranges, which come in order.
@@ -80,12 +145,12 @@ impl Edit {
             removed += length;
             pieces.push(Piece::kept(offset + length, offset + length - removed));
         }
-        Self { size: size - u64::from(removed), pieces, ..Self::default() }
+        Self { size: size - u64::from(removed), pieces: pieces.into(), ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn piece_at(&self, offset: u64) -> Option<&Piece> {
-        self.pieces.get(self.pieces.partition_point(|piece| u64::from(piece.input) <= offset).checked_sub(1)?)
+        self.pieces.at(offset)
     }
 
     /// Writes the section's bytes to `out`, which is zeroed and of the new size.
@@ -115,8 +180,8 @@ impl Shapes {
         self.0[id].as_deref()
     }
 
-    pub fn set(&mut self, id: SectionId, edit: Edit) {
-        self.0[id] = Some(Box::new(edit));
+    pub fn set(&mut self, id: SectionId, edit: impl Into<Box<Edit>>) {
+        self.0[id] = Some(edit.into());
     }
 
     #[inline]
@@ -130,15 +195,10 @@ impl Shapes {
     }
 
     /// Where an input offset went. One in a removed piece goes to whatever follows that piece.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, id: SectionId, offset: u64) -> (SectionId, u64) {
         let Some(piece) = self.edit(id).and_then(|edit| edit.piece_at(offset)) else { return (id, offset) };
-        let within = u64::from(piece.output).wrapping_add(offset - u64::from(piece.input));
-        match piece.fate {
-            KEPT => (id, within),
-            REMOVED => (id, piece.output.into()),
-            home => (SectionId::new(home as usize), within),
-        }
+        piece.locate(id, offset)
     }
 }
 

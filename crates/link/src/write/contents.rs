@@ -74,11 +74,13 @@ pub fn write(
     thread_local! {
         static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
     }
+    // The kernel takes a large file quicker in larger writes.
+    let batch_size = (file.end / 32).clamp(BATCH_SIZE, 8 * BATCH_SIZE);
     let mut stretches = divide(view, file);
     stretches.sort_by_key(|stretch| stretch.offset);
     let (mut batches, mut rest) = (Vec::new(), &stretches[..]);
     while let [first, later @ ..] = rest {
-        let fitting = later.iter().take_while(|next| next.offset + next.size <= first.offset + BATCH_SIZE).count();
+        let fitting = later.iter().take_while(|next| next.offset + next.size <= first.offset + batch_size).count();
         batches.extend(rest.split_off(..=fitting));
     }
     let faults = parallel::map(&batches, threads, |batch| {
@@ -211,7 +213,7 @@ fn render_input(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8],
     }
     if view.options.is_relocatable() {
         relocations::rebase_addends(view, target, id, out);
-    } else if !section.relocations().is_empty() || view.options.arm.be8 || section.is_code() {
+    } else if !section.relocations().is_empty() || section.is_code() {
         target.relocate(view, id, out, faults);
     }
     match section.role {

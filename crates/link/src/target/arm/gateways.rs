@@ -115,7 +115,11 @@ impl Gateways {
             next = next.max(offset + VENEER_SIZE);
             pieces.push(Piece::kept(input, offset as u32));
         }
-        let edit = Edit { pieces, contents: Some(Vec::new()), ..Edit::resized(next.next_multiple_of(ALIGNMENT)) };
+        let edit = Edit {
+            pieces: pieces.into(),
+            contents: Some(Vec::new()),
+            ..Edit::resized(next.next_multiple_of(ALIGNMENT))
+        };
         Ok((view.shapes.edit(self.section) != Some(&edit)).then_some((self.section, edit)))
     }
 

@@ -5,32 +5,24 @@ use super::field::{Field, Unit};
 use super::types::{self, Base, Recipe, Source};
 use super::veneers::{Branch, Route};
 use crate::ids::SectionId;
-use crate::input::word_at;
 use crate::symbols::Site;
-use crate::target::patch::{Fixup, Patcher, Reach, checked, field};
+use crate::target::patch::{Fixup, Patcher, Reach, checked};
 use crate::target::{Fault, FaultKind, Target, sign_extend};
 use crate::view::View;
 
 pub fn relocate(arm: &Arm, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
-    let big_endian = arm.big_endian;
-    let matters = |kind| !matches!(kind, types::NONE | types::GNU_VTENTRY | types::GNU_VTINHERIT);
     let mut patcher = Patcher::new(view, id, faults);
-    let explicit = patcher.section.relocations().explicit_addends;
-    patcher.run(matters, |patcher, fixup| {
-        // Nearly all relocations in debug data are of this one type.
-        if fixup.relocation.kind == types::ABS32 && !explicit {
-            let bytes = field::<4>(out, fixup.at)?;
-            let addend = word_at(bytes, 0, big_endian) as i32;
-            let value = match patcher.reach(&fixup.relocation, &fixup.symbol, addend.into())? {
-                Reach::At(address) => address as u32 | u32::from(fixup.symbol.thumb),
-                Reach::Nothing => addend as u32,
-                Reach::Gone(value) => value as u32,
-            };
-            Unit::Word.store(bytes, big_endian, value);
-            return Ok(());
-        }
-        apply(arm, patcher, fixup, out.get_mut(fixup.at..).ok_or(FaultKind::Damaged)?)
-    });
+    let is_plain = view.shapes.edit(id).is_none() && !patcher.section.is_code();
+    if !is_plain || patcher.fill_words(out, types::ABS32) {
+        let is_idle = |kind| {
+            matches!(kind, types::NONE | types::GNU_VTENTRY | types::GNU_VTINHERIT)
+                || (is_plain && kind == types::ABS32)
+        };
+        patcher.run(
+            |kind| !is_idle(kind),
+            |patcher, fixup| apply(arm, patcher, fixup, out.get_mut(fixup.at..).ok_or(FaultKind::Damaged)?),
+        );
+    }
     arm.veneers.redirect_branches(view, id, out);
     // BE8 images keep data big-endian and code little-endian.
     if view.options.arm.be8 && view.loaded.inputs.sections[id].is_code() {

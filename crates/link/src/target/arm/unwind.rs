@@ -24,8 +24,13 @@ impl Index {
     pub fn build(view: &View) -> (Self, Vec<(SectionId, Edit)>) {
         let (sections, big_endian) = (&view.loaded.inputs.sections, view.loaded.format.big_endian);
         let outputs = || view.plan.ordered().filter(|&output| view.plan.outputs[output].traits.has(Traits::ALLOCATED));
-        let tables =
-            outputs().flat_map(|output| view.inputs_of(output)).filter(|&id| sections[id].kind == kind::ARM_EXIDX);
+        let tables = view
+            .loaded
+            .inputs
+            .unwind_sections
+            .iter()
+            .copied()
+            .filter(|&id| sections[id].kind == kind::ARM_EXIDX && view.plan.is_placed(id));
         let table_of: Map<_, _> = tables.filter_map(|id| Some((sections[id].link?, id))).collect();
         let (mut index, mut edits) = (Self::default(), Vec::<(SectionId, Edit)>::new());
         if table_of.is_empty() {
