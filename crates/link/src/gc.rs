@@ -4,10 +4,11 @@
 //! keeping it, and lives when its code does. Debug data follows its file.
 
 use barelink_diag::catalog::general::USAGE;
+use barelink_diag::catalog::link::DAMAGED_INPUT;
 use barelink_diag::{Diagnostic, Result};
 
 use crate::assign::Assignments;
-use crate::bytes::{Bytes, Map};
+use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{IdVec, SectionId, SymbolId};
 use crate::input::{Flags, InputSection, Object, Role, kind};
 use crate::load::Loaded;
@@ -83,6 +84,12 @@ pub fn collect(options: &Options, loaded: &Loaded, assignments: &Assignments, fr
             marker.mark(id, Cause::Keep);
         } else if is_always_live(section, options) {
             marker.mark(id, Cause::Always);
+        }
+        if section.link.is_none() && section.name == b"__patchable_function_entries" {
+            let message =
+                format!("--gc-sections cannot tell which function {} belongs to", loaded.inputs.describe(id, 0));
+            return Err(Diagnostic::error(&DAMAGED_INPUT, message)
+                .help("build it with a compiler that marks the section SHF_LINK_ORDER"));
         }
         companions.extend(section.link.map(|described| (described, id)));
         if !marker.enclosed.is_empty() && !section.name.starts_with(b".") {
@@ -191,8 +198,27 @@ impl Marker<'_> {
             file.globals.iter().any(|&id| symbols[id].is_referenced && symbols[id].own.section().is_some_and(is_debug))
         };
         let keeps_all = contributes || lends_debug_data();
+        // An assembler can give each code section its own `.debug_line.NAME`, which goes with the code.
+        let is_split = file
+            .sections()
+            .any(|id| inputs.sections[id].role == Role::Debug && inputs.sections[id].name.starts_with(b".debug_line."));
+        let dead_code = file
+            .sections()
+            .take_while(|_| is_split)
+            .filter(|&id| inputs.sections[id].is_code() && !self.live.is_live(id));
+        let dead_code: Set<_> = dead_code.map(|id| inputs.sections[id].name).collect();
         for id in file.sections() {
             let section = &inputs.sections[id];
+            if is_split
+                && section
+                    .name
+                    .iter()
+                    .skip(1)
+                    .position(|&byte| byte == b'.')
+                    .is_some_and(|dot| dead_code.contains(&section.name[dot + 1..]))
+            {
+                continue;
+            }
             let describes = section.role == Role::Debug
                 || (section.role == Role::Plain && !section.is_allocated() && section.relocations().is_empty());
             // A group of debug data alone, as -g3 makes for macros, may serve other files too.

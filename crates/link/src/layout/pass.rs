@@ -221,7 +221,10 @@ impl Pass<'_> {
     fn adopt_loose_symbols(&mut self, next: Option<OutputId>) {
         let occupies_memory = |id: OutputId| {
             let placed = &self.layout.outputs[id];
-            placed.is_present && placed.traits.has(Traits::ALLOCATED) && !placed.traits.has(Traits::THREAD_LOCAL)
+            placed.is_present
+                && placed.traits.has(Traits::ALLOCATED)
+                && !placed.traits.has(Traits::THREAD_LOCAL)
+                && (placed.size > 0 || self.context.plan.outputs[id].first_input.is_some())
         };
         if next.is_some_and(|id| !occupies_memory(id)) {
             return;

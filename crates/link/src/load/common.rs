@@ -16,7 +16,7 @@ impl Loader<'_> {
         }
         let symbols = &mut loaded.symbols;
         let mut commons: Vec<_> =
-            symbols.wanted.iter().copied().filter(|&id| symbols[id].own.site == Site::Common).collect();
+            symbols.wanted.iter().copied().filter(|&id| symbols.definition(id).site == Site::Common).collect();
         // GNU's default order is that of its hash table. Strictest first leaves the least padding.
         commons.sort_by_key(|&id| (Reverse(symbols[id].own.value), id));
         commons.dedup();

@@ -90,7 +90,8 @@ pub fn default_script(format: Format, options: &Options) -> String {
         riscv_data(&mut script, &bss_padding, word)
     }
     for name in DEBUG_SECTIONS.split_ascii_whitespace() {
-        script.section(name, "0 :", &format!("*({name})"));
+        let parts = if name == ".debug_line" { " .debug_line.* .debug_line_end" } else { "" };
+        script.section(name, "0 :", &format!("*({name}{parts})"));
     }
     if is_arm {
         script.section(".ARM.attributes", "0 :", "KEEP(*(.ARM.attributes))");

@@ -44,6 +44,7 @@ struct EarlyScope<'s> {
     settings: Settings,
     in_section: bool,
     used_address: bool,
+    in_region: bool,
     /// A `?:` depends on an address, so the layout may take the other branch.
     undecided: bool,
 }
@@ -89,6 +90,16 @@ impl Scope<'static> for EarlyScope<'_> {
     }
 
     fn query(&mut self, query: Query, name: Word<'static>) -> Outcome<'static, Section> {
+        // Once all inputs are in, a region that is made of constants is known.
+        if let (Query::Origin | Query::Length, Some(id)) = (query, self.loaded.script.region(name.text))
+            && self.values.round > 0
+            && !std::mem::replace(&mut self.in_region, true)
+        {
+            let region = self.loaded.script.regions[id];
+            let value = evaluate(if query == Query::Origin { &region.origin } else { &region.length }, self);
+            self.in_region = false;
+            return value.map(|value| Value::number(value.amount));
+        }
         if query != Query::Defined {
             self.used_address = true;
             return Err(Problem::TooEarly);
@@ -125,6 +136,7 @@ impl Loader<'_> {
             settings,
             in_section,
             used_address: false,
+            in_region: false,
             undecided: false,
         };
         let value = evaluate(expr, &mut scope).ok();
@@ -183,20 +195,20 @@ impl Loader<'_> {
                 break;
             }
         }
-        if !self.options.is_relocatable() {
+        if !self.options.is_relocatable() || self.options.bounds_in_partial_link {
             self.supply_bounds();
         }
     }
 
     /// Gives slots to `__start_NAME` and its like, where such a section exists.
     fn supply_bounds(&mut self) {
-        let Loaded { symbols, inputs, script, .. } = &mut self.loaded;
+        let (Loaded { symbols, inputs, script, .. }, is_final) = (&mut self.loaded, !self.options.is_relocatable());
         let mut names = None;
         for id in symbols.all.ids() {
             if symbols[id].is_defined() || !symbols[id].is_referenced {
                 continue;
             }
-            let named = |prefix: &[u8]| symbols[id].name.strip_prefix(prefix);
+            let named = |prefix: &[u8]| symbols[id].name.strip_prefix(prefix).filter(|_| is_final || prefix[0] != b'.');
             let in_c = |prefix| named(prefix).filter(|name| is_c_identifier(name));
             let (section, source) = if let Some(name) = in_c(b"__start_").or(named(b".startof.")) {
                 (name, SlotSource::Start(name))

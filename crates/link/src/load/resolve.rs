@@ -5,11 +5,16 @@ use barelink_diag::{Diagnostic, Result, demangle};
 use hashbrown::hash_map::Entry;
 
 use super::{Duplicate, Loader};
-use crate::bytes::{Hashed, text};
+use crate::bytes::{Hashed, Map, text};
 use crate::ids::{FileId, SymbolId};
-use crate::input::{Flags, Origin, Parsed, RawSymbol, Role, SymbolKind};
+use crate::input::{Flags, InputSection, Origin, Parsed, RawSymbol, Role, SymbolKind};
 use crate::options::Strip;
 use crate::symbols::{Definition, Site};
+
+/// Whether the symbols of a section count as references only.
+fn is_left_out(section: &InputSection) -> bool {
+    section.role == Role::Duplicate || (section.role == Role::Consumed && section.flags.has(Flags::EXCLUDE))
+}
 
 impl Loader<'_> {
     pub(super) fn add_object(&mut self, mut parsed: Parsed, origin: Origin) -> Result<()> {
@@ -56,15 +61,28 @@ impl Loader<'_> {
                 Entry::Vacant(free) => drop(free.insert((file, index))),
             }
         }
+        // Old compilers put a link-once function's constants in a section of their own, which goes when the function does.
+        let groups = &mut inputs.files[file].groups;
+        let lost: Map<_, _> = groups
+            .iter()
+            .filter_map(|group| Some((group.signature.bytes.strip_prefix(b".gnu.linkonce.t.")?, group.replaced_by?)))
+            .collect();
+        for group in groups.iter_mut().take_while(|_| !lost.is_empty()) {
+            group.replaced_by = group
+                .replaced_by
+                .or_else(|| lost.get(group.signature.bytes.strip_prefix(b".gnu.linkonce.r.")?).copied());
+        }
         let (object, is_final) = (&inputs.files[file], !self.options.is_relocatable());
         for id in object.sections() {
             let section = &mut inputs.sections[id];
             if section.group.is_some_and(|group| object.groups[group as usize].replaced_by.is_some()) {
                 section.role = Role::Duplicate;
             } else if (section.role == Role::Debug && self.options.strip != Strip::Nothing)
-                || (is_final && (section.flags.has(Flags::EXCLUDE) || section.name.starts_with(b".gnu.warning")))
+                || (is_final && (section.flags.has(Flags::EXCLUDE) || section.name.starts_with(b".gnu.warning.")))
             {
                 section.role = Role::Consumed;
+            } else if is_final && section.name == b".gnu.warning" {
+                (section.data, section.size) = (&[], 0);
             }
         }
     }
@@ -89,9 +107,7 @@ impl Loader<'_> {
         if (raw.other & 3).wrapping_sub(1) < (*other & 3).wrapping_sub(1) {
             *other = *other & !3 | raw.other & 3;
         }
-        if is_reference
-            || definition.section().is_some_and(|section| loaded.inputs.sections[section].role == Role::Duplicate)
-        {
+        if is_reference || definition.section().is_some_and(|section| is_left_out(&loaded.inputs.sections[section])) {
             loaded.symbols.refer(id, Some(file), raw.is_weak());
         } else {
             self.define(id, file, raw, definition);

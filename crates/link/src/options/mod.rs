@@ -47,6 +47,8 @@ pub struct Options {
     pub define_common: Option<bool>,
     pub sort_common: Option<CommonOrder>,
     pub resolve_groups: bool,
+    /// `-Ur`: a partial link defines `__start_NAME` and its like.
+    pub bounds_in_partial_link: bool,
 
     pub gc_sections: bool,
     pub gc_keep_exported: bool,
@@ -75,6 +77,7 @@ pub struct Options {
     pub strip: Strip,
     pub discard: Option<Discard>,
 
+    pub unique_locals: bool,
     pub retained_symbols: Option<Bytes>,
 
     pub reports: Reports,

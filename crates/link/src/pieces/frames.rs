@@ -152,7 +152,7 @@ impl Frames {
                     Kind::Cie => false,
                     Kind::Fde(_) => {
                         table.function(record, loaded).is_none_or(|function| plan.is_placed(function))
-                            && !record.relocations.is_empty()
+                            && table.function_relocation(record).is_some()
                     }
                 };
                 let (Kind::Fde(cie), true) = (table.records[index].kind, table.records[index].is_kept) else {

@@ -66,7 +66,8 @@ impl Plan {
                             plan.add_inputs(Some(rule), &taken)
                         }
                         Item::Data { .. } | Item::Text(_) => {
-                            output.add_traits(Traits::ALLOCATED | Traits::LOADED | Traits::CONTENTS);
+                            let is_loaded = statement.syntax.kind != SectionKind::NotAllocated;
+                            output.add_traits((Traits::ALLOCATED | Traits::LOADED).when(is_loaded) | Traits::CONTENTS);
                             Part::Statement(item)
                         }
                         _ => Part::Statement(item),

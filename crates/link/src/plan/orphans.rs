@@ -99,7 +99,7 @@ pub fn place(
     for &id in orphans {
         let section = &loaded.inputs.sections[id];
         let is_own = matches!(section.role, Role::Made(_) | Role::Common);
-        if options.orphans == Orphans::Discard && !is_own {
+        if options.orphans == Orphans::Discard && (!is_own || section.role == Role::Made(Made::Attributes)) {
             continue;
         }
         let output = placer.home_of(id);
@@ -179,6 +179,9 @@ impl Placer<'_, '_> {
                     self.classes[&class].latest.unwrap_or_else(|| self.sequence.gap_after(anchor, &self.plan.outputs));
             }
         }
+        if class == Some(Class::Note) {
+            after = self.among_notes(section).unwrap_or(after);
+        }
         let output = self.plan.outputs.add(output);
         let position = self.sequence.insert(after, Statement::Section(output));
         class.into_iter().for_each(|class| self.classes.entry(class).or_default().latest = Some(position));
@@ -186,6 +189,18 @@ impl Placer<'_, '_> {
             self.by_name.entry(name).or_default().push((position, output));
         }
         output
+    }
+
+    /// Notes lie together in order of falling alignment, so that few segments cover them.
+    fn among_notes(&self, note: &InputSection) -> Option<Position> {
+        let (all, outputs): (Vec<_>, _) = (self.sequence.sections().collect(), &self.plan.outputs);
+        let is_note = |anchor: &Anchor| {
+            outputs[anchor.1].input_kind == kind::NOTE && outputs[anchor.1].traits.has(Traits::LOADED)
+        };
+        let stricter =
+            all.iter().rposition(|anchor| is_note(anchor) && outputs[anchor.1].alignment >= note.alignment());
+        let before = stricter.or(all.iter().position(is_note)?.checked_sub(1));
+        Some(self.sequence.gap_after(before.map_or(Sequence::START, |index| all[index].0), outputs))
     }
 
     fn anchor(&mut self, class: Class, section: &InputSection, traits: Traits) -> Option<Anchor> {

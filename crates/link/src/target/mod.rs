@@ -48,6 +48,11 @@ pub trait Target: Sync {
 
     fn write_trailer(&self, _view: &View, _id: SectionId, _out: &mut [u8]) {}
 
+    /// In a partial link, the relocation that the first word of a section's trailer needs, and the section it is about.
+    fn trailer_relocation(&self, _id: SectionId) -> Option<(u32, SectionId)> {
+        None
+    }
+
     fn labels(&self, _view: &View) -> Vec<Label> {
         Vec::new()
     }

@@ -212,7 +212,7 @@ fn render_input(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8],
         None => out[..section.data.len()].copy_from_slice(section.data),
     }
     if view.options.is_relocatable() {
-        relocations::rebase_addends(view, target, id, out);
+        relocations::rebase_addends(view, target, id, out, faults);
     } else if !section.relocations().is_empty() || section.is_code() {
         target.relocate(view, id, out, faults);
     }

@@ -8,9 +8,9 @@ use super::file_layout::FileLayout;
 use super::symbol_table::{Origin, SymbolTable};
 use crate::bytes::{Map, join};
 use crate::ids::{OutputId, SectionId};
-use crate::input::{Flags, Relocation, SymbolKind, kind};
+use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
 use crate::symbols::Definition;
-use crate::target::Target;
+use crate::target::{Fault, FaultKind, Target};
 use crate::view::View;
 
 /// The output offset of a relocation in its section, unless its piece is gone.
@@ -38,8 +38,24 @@ fn referent(view: &View, id: SectionId, relocation: &Relocation) -> Option<Defin
     Some(symbol)
 }
 
+/// No later link could resolve a reference to a local symbol in a group that lost.
+fn references_to_duplicates(view: &View, id: SectionId) -> impl Iterator<Item = Fault> {
+    let (inputs, section) = (&view.loaded.inputs, &view.loaded.inputs.sections[id]);
+    let counts =
+        section.is_allocated() && section.role == Role::Plain && !section.name.starts_with(b".gcc_except_table");
+    section.relocations().iter().take_while(move |_| counts).filter_map(move |relocation| {
+        let gone = view.referent(inputs.file_of(id), relocation.symbol)?.section()?;
+        (inputs.sections[gone].role == Role::Duplicate).then_some(Fault {
+            section: id,
+            relocation,
+            kind: FaultKind::Discarded(gone),
+        })
+    })
+}
+
 /// Updates the addends that a partial link's section keeps in its own bytes.
-pub fn rebase_addends(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8]) {
+pub fn rebase_addends(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
+    faults.extend(references_to_duplicates(view, id));
     let section = &view.loaded.inputs.sections[id];
     for relocation in section.relocations().iter().take_while(|_| !section.relocations().explicit_addends) {
         let Some(symbol) = referent(view, id, &relocation).filter(|symbol| symbol.kind == SymbolKind::SECTION) else {
@@ -77,6 +93,11 @@ pub fn tables(
             let emitted =
                 sections[id].relocations().iter().enumerate().map(|(index, own)| target.emitted(view, id, index, own));
             converted.extend(emitted.filter_map(|relocation| convert(view, file, symbols, id, relocation)));
+            if let Some((kind, described)) = target.trailer_relocation(id).filter(|_| view.options.is_relocatable()) {
+                let symbol = view.plan.output_of[described].map_or(0, |output| file.index_of[output]);
+                let offset = view.layout.trailers[&id].wrapping_sub(view.layout.outputs[output].address.0);
+                converted.push(elf::Relocation { offset, kind, symbol, addend: None });
+            }
         }
         // Where addends are explicit, neighbours form pairs, and their order must stay.
         if !first.explicit_addends {

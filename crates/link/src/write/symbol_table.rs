@@ -42,6 +42,8 @@ struct Chunk {
     count: u32,
     /// Kept only where relocations will need it.
     origins: Vec<(Origin, u32)>,
+    /// How often each local name was seen, under `-z unique-symbol`.
+    namesakes: Map<Bytes, u32>,
 }
 
 pub struct SymbolTable {
@@ -64,7 +66,13 @@ impl SymbolTable {
             Builder { view, file, retained: listed.map(|list| list.split(u8::is_ascii_whitespace).collect()) };
         let globals = view.loaded.symbols.all.len();
         let mut jobs = vec![Job::Sections];
-        jobs.extend(view.loaded.inputs.order.chunks(FILES_IN_CHUNK).map(Job::Locals));
+        jobs.extend(
+            view.loaded
+                .inputs
+                .order
+                .chunks(if view.options.unique_locals { usize::MAX } else { FILES_IN_CHUNK })
+                .map(Job::Locals),
+        );
         jobs.push(Job::Made);
         let local_chunks = jobs.len();
         jobs.extend(
@@ -137,6 +145,7 @@ impl Builder<'_> {
             names: Vec::new(),
             count: 0,
             origins: Vec::new(),
+            namesakes: Map::default(),
         };
         match job {
             Job::Sections => {
@@ -306,11 +315,15 @@ impl Builder<'_> {
             // A group's signature may be a local symbol in the group's own table.
             let is_in_table = matches!(raw.site, RawSite::Section(_)) && definition.site == Site::Absolute;
             let is_signature = || {
-                file.groups
-                    .iter()
-                    .any(|group| group.symbol == Some(index) && file.members(group).any(|id| view.plan.is_placed(id)))
+                file.groups.iter().any(|group| {
+                    group.symbol == Some(index)
+                        && file
+                            .members(group)
+                            .filter_map(|id| view.plan.output_of[id])
+                            .any(|output| super::relocations::is_grouped(view, output))
+                })
             };
-            if is_in_table && !(view.options.keeps_groups() && is_signature()) {
+            if is_in_table && !is_signature() {
                 continue;
             }
             let name = file.symbol_name(&raw);
@@ -322,6 +335,11 @@ impl Builder<'_> {
             }
             if view.options.keeps_relocations() {
                 chunk.origins.push((Origin::Local(id, index), chunk.count));
+            }
+            let mut name = name;
+            if view.options.unique_locals && raw.kind != SymbolKind::FILE && !name.is_empty() {
+                let seen = chunk.namesakes.entry(name).and_modify(|seen| *seen += 1).or_default();
+                name = crate::bytes::join(&[name, format!(".{seen:x}").as_bytes()]);
             }
             chunk.add(&Symbol { name, other: raw.other, ..symbol });
         }

@@ -45,6 +45,9 @@ impl<'a> Parser<'_, 'a> {
             self.closed(|parser| parser.section_flags(&mut rule))?;
         }
         let file = self.pattern("a file pattern, an assignment or `}`")?;
+        if matches!(file.order.first, Some(SortKey::Alignment | SortKey::InitPriority)) {
+            return Err(self.error_at(self.cursor.span_from(start), "files can be sorted only by name"));
+        }
         (rule.file, rule.file_order, rule.excluded_files) = (file.glob, file.order, file.excluded_files);
         if self.cursor.eat("(") {
             while !self.cursor.eat(")") {

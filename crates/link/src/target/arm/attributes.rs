@@ -110,7 +110,24 @@ impl Merger<'_> {
         }
     }
 
+    /// The ABI has attributes that a linker must understand, or refuse the file.
+    fn check_understood(&mut self, file: FileName, new: &Attributes) {
+        let is_unknown = |tag: u32| matches!(tag, 33 | 35 | 37 | 39..=41 | 43 | 45 | 47 | 49 | 51 | 53..=63);
+        let unknown = new
+            .iter()
+            .find(|entry| is_unknown(entry.0))
+            .map(|entry| format!("the unknown build attribute {}", entry.0));
+        let vendor =
+            new.text(tag::COMPATIBILITY).filter(|&vendor| new.number(tag::COMPATIBILITY) > 0 && vendor != "gnu");
+        if let Some(what) =
+            unknown.or(vendor.map(|vendor| format!("contents that only the toolchain `{vendor}` can link")))
+        {
+            self.refuse(Diagnostic::error(&INCOMPATIBLE_INPUT, format!("`{file}` has {what}")));
+        }
+    }
+
     fn add(&mut self, file: FileName, new: &Attributes<'static>) {
+        self.check_understood(file, new);
         if self.sources.is_empty() {
             self.merged = new.clone();
             self.sources.extend((0..128).map(|tag| (tag, file)));
@@ -167,7 +184,15 @@ impl Merger<'_> {
 
     fn add_architecture(&mut self, file: FileName, new: &Attributes<'static>) {
         let (old, own) = (self.merged.number(tag::CPU_ARCH), new.number(tag::CPU_ARCH));
-        let both = Architecture::from_tag(old).zip(Architecture::from_tag(own));
+        // No architecture is stated by a file of data, and by ARM code older than ARMv4.
+        let stated = |number, attributes: &Attributes| {
+            Architecture::from_tag(if number == 0 && attributes.number(tag::ARM_ISA_USE) > 0 && old != own {
+                1
+            } else {
+                number
+            })
+        };
+        let both = stated(old, &self.merged).zip(stated(own, new));
         let Some(joint) =
             both.map_or(Some(old.max(own)), |(old, own)| joint_architecture(old, own).map(|joint| joint as u64))
         else {

@@ -54,7 +54,7 @@ impl Gateways {
                     "is not a function"
                 }
                 Some((_, plain)) if plain.own.site != own.own.site => "has its two symbols in different sections",
-                Some((_, plain)) if plain.size == 0 => "is empty",
+                Some((_, plain)) if plain.size == 0 && plain.own.site != Site::Absolute => "is empty",
                 // At different addresses, the function starts with its own `sg`.
                 Some((id, plain)) => {
                     veneers.extend((plain.own.value == own.own.value).then_some((id, special)));
@@ -103,8 +103,9 @@ impl Gateways {
         };
         let earlier =
             self.promised.iter().filter(|entry| !has_moved_out(entry.0)).map(|entry| entry.1.wrapping_sub(start));
+        let lowest = earlier.clone().min().unwrap_or(0);
         let mut next = earlier.max().map_or(0, |last| last.saturating_add(VENEER_SIZE));
-        if next > 1 << 24 {
+        if next > 1 << 24 || lowest >= 1 << 12 {
             return Err(error(format!(
                 ".gnu.sgstubs starts at {start:#x}, which does not fit the addresses in the import library"
             )));

@@ -129,9 +129,6 @@ impl Target for Arm {
     }
 
     fn adjust(&mut self, view: &View, _: &mut Log) -> Result<Vec<(SectionId, Edit)>> {
-        if view.options.is_relocatable() {
-            return Ok(Vec::new());
-        }
         if let Some(edit) = self.gateways.as_ref().map(|gateways| gateways.arrange(view)).transpose()?.flatten() {
             return Ok(vec![edit]);
         }
@@ -141,6 +138,9 @@ impl Target for Arm {
             if !edits.is_empty() {
                 return Ok(edits);
             }
+        }
+        if view.options.is_relocatable() {
+            return Ok(Vec::new());
         }
         let mut veneers = std::mem::take(&mut self.veneers);
         let edits = veneers.extend(self, view);
@@ -162,6 +162,10 @@ impl Target for Arm {
         if !self.unwind.as_ref().is_some_and(|index| index.write_stop(view, id, out)) {
             self.veneers.write(self, view, id, out);
         }
+    }
+
+    fn trailer_relocation(&self, id: SectionId) -> Option<(u32, SectionId)> {
+        Some((types::PREL31, self.unwind.as_ref()?.stopped_after(id)?))
     }
 
     fn labels(&self, view: &View) -> Vec<Label> {

@@ -38,7 +38,11 @@ impl Index {
         }
         let is_code = |id: &SectionId| sections[*id].is_code() && sections[*id].kind == kind::PROGBITS;
         let mut code: Vec<_> = outputs().flat_map(|output| view.inputs_of(output)).filter(is_code).collect();
-        code.sort_by_key(|&id| view.layout.addresses[id]);
+        // A partial link only marks the gaps inside each output section, which the final link could no longer see.
+        let is_final = !view.options.is_relocatable();
+        if is_final {
+            code.sort_by_key(|&id| view.layout.addresses[id]);
+        }
 
         // What the latest entry says, if it says it in its own word and not in a table elsewhere.
         let mut latest = None;
@@ -48,6 +52,7 @@ impl Index {
             let output = |table: SectionId| view.plan.output_of[table];
             let starts_anew = table.zip(edits.last()).is_some_and(|(table, before)| output(table) != output(before.0));
             if let Some((before, edit)) = edits.last_mut()
+                && (is_final || table.is_none() && id.and_then(output) == sections[*before].link.and_then(output))
                 && latest != Some(CANNOT_UNWIND)
                 && (starts_anew || table.is_none() && id.is_none_or(|id| sections[id].size > 0))
             {
@@ -62,7 +67,8 @@ impl Index {
                 let action =
                     Some(word_at(entry, 4, big_endian)).filter(|&word| word == CANNOT_UNWIND || word >> 31 == 1);
                 let may_merge = action == Some(CANNOT_UNWIND) || (action.is_some() && !view.options.arm.no_merge_exidx);
-                (std::mem::replace(&mut latest, action) == action && may_merge).then_some((offset, ENTRY_SIZE as u32))
+                (std::mem::replace(&mut latest, action) == action && may_merge && is_final)
+                    .then_some((offset, ENTRY_SIZE as u32))
             });
             edits.push((table, Edit::without(sections[table].size, repeats)));
         }
@@ -70,12 +76,19 @@ impl Index {
         (index, edits)
     }
 
+    /// The code at whose end the entry after the table `id` starts, if there is such an entry.
+    pub fn stopped_after(&self, id: SectionId) -> Option<SectionId> {
+        self.stopped.get(&id).copied()
+    }
+
     /// Writes the entry that follows the table `id`, if one does.
     pub fn write_stop(&self, view: &View, id: SectionId, out: &mut [u8]) -> bool {
-        let Some(&code) = self.stopped.get(&id) else { return false };
+        let Some(code) = self.stopped_after(id) else { return false };
         let end = view.layout.addresses[code].wrapping_add(view.size(code));
+        let code_start = view.plan.output_of[code].map_or(0, |output| view.layout.outputs[output].address.0);
+        let base = if view.options.is_relocatable() { code_start } else { view.layout.trailers[&id] };
         let big_endian = view.loaded.format.big_endian;
-        Field::Prel31.store(out, big_endian, end.wrapping_sub(view.layout.trailers[&id]) as u32 & !(1 << 31));
+        Field::Prel31.store(out, big_endian, end.wrapping_sub(base) as u32 & !(1 << 31));
         Unit::Word.store(&mut out[4..], big_endian, CANNOT_UNWIND);
         true
     }

@@ -181,11 +181,12 @@ impl Veneers {
             code.for_each(|id| find_needs(arm, view, id, &mut needs));
             needs
         });
-        let (errata, ordinary): (Vec<_>, Vec<_>) =
+        let (mut errata, ordinary): (Vec<_>, Vec<_>) =
             needs.into_iter().flatten().partition(|need| need.stub.is_for_erratum());
         let mut grown = self.add(view, ordinary);
         // New veneers move code, and with it the places where the erratum strikes.
         if grown.is_empty() {
+            errata.sort_by_key(|need| std::cmp::Reverse(need.stub.alignment()));
             grown = self.add(view, errata);
         }
         grown.sort_unstable();

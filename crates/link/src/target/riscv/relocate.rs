@@ -147,6 +147,7 @@ impl<'c> Code<'c> {
             TPREL_HI20 => {
                 upper(thread_offsets().0 as i64).and_then(|upper| instruction::<4>(out, at, |old| u_type(old, upper)))
             }
+            GOT_HI20 if fixup.relocation.addend != 0 => Err(FaultKind::Unusable("cannot have an addend")),
             PCREL_HI20 | GOT_HI20 | TLS_GOT_HI20 | TLS_GD_HI20 => {
                 let (value, is_absolute) = self.pc_relative(view, patcher.id, &fixup.relocation, address);
                 let upper = upper(value)?;
@@ -215,8 +216,10 @@ impl<'c> Code<'c> {
                 // A fault of the symbol is reported at the upper part, unless that is gone.
                 let symbol = view.referent(view.loaded.inputs.file_of(id), upper.symbol).ok_or(FaultKind::Damaged)?;
                 let target = view.address(&symbol, upper.addend).unwrap_or(upper.addend as u64);
-                let extra =
-                    if fixup.symbol.kind == crate::input::SymbolKind::SECTION { 0 } else { fixup.relocation.addend };
+                let extra = fixup.relocation.addend;
+                if extra != 0 && (upper.kind != PCREL_HI20 || fixup.symbol.kind == crate::input::SymbolKind::SECTION) {
+                    return Err(FaultKind::Unusable("cannot have an addend here"));
+                }
                 if self.savings.of(index, &upper) > 0 {
                     return rebased(target.wrapping_add_signed(extra)).ok_or(FaultKind::OutOfRange(extra));
                 }
@@ -241,9 +244,8 @@ impl<'c> Code<'c> {
             all.sort_unstable();
             all
         });
-        let skip = if lower.symbol.kind == crate::input::SymbolKind::SECTION { lower.relocation.addend } else { 0 };
-        let label =
-            Some(lower.symbol.value.wrapping_add_signed(skip)).filter(|_| lower.symbol.section() == Some(id))?;
+
+        let label = Some(lower.symbol.value).filter(|_| lower.symbol.section() == Some(id))?;
         let index = all[all.binary_search_by_key(&label, |entry| entry.0).ok()?].1;
         Some((index, relocations.get(index)?))
     }
