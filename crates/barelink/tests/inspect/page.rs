@@ -84,9 +84,13 @@ fn names_stay_text_among_50_000_symbols() {
 fn the_page_shows_the_check_and_the_stack() {
     let shop = Workshop::new();
     shop.copy(&program("printf-m3").elf, "fw.elf");
+    shop.run("barelink objcopy --change-section-lma .data+8 fw.elf broken.elf");
+    shop.run("barelink report broken.elf --html");
+    let broken = String::from_utf8(shop.read("broken.html")).unwrap();
+    assert_contains(&broken, &["boot check: fault", r#"<div class="finding fault">"#, "<code>.data</code>"]);
     shop.run("barelink report fw.elf --html");
     let page = String::from_utf8(shop.read("fw.html")).unwrap();
-    assert_contains(&page, &["boot check: "]);
+    assert_contains(&page, &["boot check: pass", r#"<td title="main">"#, "the stack needs at least"]);
     assert!(!page.contains("http:") && !page.contains("https:") && !page.contains(" src="));
 }
 
