@@ -40,7 +40,7 @@ use barelink_image::OutputFile;
 pub use deliver::Linked;
 pub use dialect::{Dialect, Releases};
 pub use log::Log;
-pub use options::{Options, expand_response_files, reference as option_reference};
+pub use options::{Options, expand_response_files};
 pub use query::answer_queries;
 pub use shims::{Shims, create_shims, default_releases};
 

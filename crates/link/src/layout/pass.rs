@@ -46,6 +46,9 @@ pub struct Pass<'p> {
     pub layout: &'p mut Layout,
     pub settings: Settings,
     pub dot: u64,
+    /// The address of an empty section that was left out. GNU ld places what follows from there, but gives symbols
+    /// the location counter without it.
+    pub skipped_to: Option<u64>,
     pub current: Option<OutputId>,
     /// Where a section goes that has no address and no region.
     pub next_unregioned: u64,
@@ -82,6 +85,7 @@ pub fn run(context: Context, shapes: &Shapes, names: &Map<Bytes, OutputId>, layo
         names,
         settings: Settings { sane_expressions: script.sane_expressions, max_page_size, common_page_size },
         dot: 0,
+        skipped_to: None,
         current: None,
         next_unregioned: 0,
         latest_in_region: vec![None; script.regions.len() + 1],
@@ -155,6 +159,15 @@ impl Pass<'_> {
         expr.as_ref().map(|expr| self.address(expr).unwrap_or(0))
     }
 
+    /// Evaluates an address that decides where sections go.
+    pub fn section_start(&mut self, expr: &Expr<'static>) -> u64 {
+        let dot = self.dot;
+        self.dot = self.skipped_to.unwrap_or(dot);
+        let address = self.address(expr).unwrap_or(0);
+        self.dot = dot;
+        address
+    }
+
     pub fn assert(&mut self, assertion: &Assertion<'static>) {
         match check_assertion(assertion, self).map(|value| address_of(value, self)) {
             Ok(value) => drop(self.layout.asserted.insert(assertion.span, value)),
@@ -169,7 +182,10 @@ impl Pass<'_> {
         let assignment = &self.context.loaded.script.assignments[id];
         let syntax = assignment.syntax;
         if self.current.is_none() {
-            self.next_unregioned = self.dot;
+            if syntax.moves_dot() && self.skipped_to.is_some() {
+                self.skipped_to = Some(self.section_start(&syntax.value));
+            }
+            self.next_unregioned = self.skipped_to.unwrap_or(self.dot);
         }
         if assignment.slot.is_none() && !syntax.moves_dot() {
             return;
@@ -210,7 +226,7 @@ impl Pass<'_> {
                 return self.layout.troubles.push(Trouble::DotMovesBack { span, from: self.dot, to });
             }
             Some(_) => {}
-            None => (self.next_unregioned, self.dot_was_assigned) = (to, true),
+            None => (self.next_unregioned, self.dot_was_assigned) = (self.skipped_to.unwrap_or(to), true),
         }
         self.loose_symbols.iter_mut().rev().take_while(|loose| loose.1).for_each(|loose| loose.1 = false);
         self.dot = to;

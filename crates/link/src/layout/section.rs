@@ -33,7 +33,9 @@ impl Pass<'_> {
 
         let explicit = match output.overlay {
             Some(overlay) if overlay.first != id => Some(self.layout.outputs[overlay.first].address.0),
-            _ => output.fixed_address.or_else(|| self.optional(&output.syntax.address)),
+            _ => output
+                .fixed_address
+                .or_else(|| output.syntax.address.as_ref().map(|address| self.section_start(address))),
         };
 
         new.region = output.region.or_else(|| {
@@ -70,6 +72,7 @@ impl Pass<'_> {
             LoadAddress(self.load_address(id, &new, start.wrapping_sub(free), [alignment, stated_alignment]));
         self.note_latest(id, &new);
         self.dot = outer_dot;
+        self.skipped_to = explicit.or(self.skipped_to).filter(|_| !new.counts);
         if new.counts {
             self.advance(id, &new);
         }

@@ -36,7 +36,8 @@ pub fn help() -> String {
 }
 
 /// The tables of `docs/ld-options.md`.
-pub fn reference() -> String {
+#[cfg(test)]
+fn reference() -> String {
     let mut text = String::new();
     let kinds = [("Supported", "Effect"), ("Accepted without effect", "Why that is safe"), ("Refused", "Why")];
     for (kind, (title, column)) in kinds.into_iter().enumerate() {
@@ -51,6 +52,17 @@ pub fn reference() -> String {
         }
     }
     text
+}
+
+#[test]
+fn the_docs_list_every_option() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/ld-options.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let current = page[..page.find("\n## ").unwrap_or(page.len())].to_owned() + &reference();
+    if page != current {
+        std::fs::write(path, current).unwrap();
+        panic!("docs/ld-options.md was out of date; it is rewritten now");
+    }
 }
 
 fn entries() -> impl Iterator<Item = (&'static Entry, Vec<String>)> {

@@ -11,7 +11,7 @@ use crate::bytes::Bytes;
 use crate::dialect::{Dialect, Releases};
 use crate::input::Machine;
 
-pub use help::{help, reference, version};
+pub use help::{help, version};
 pub use response::expand_response_files;
 pub(crate) use table::number;
 

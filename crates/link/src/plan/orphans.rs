@@ -96,7 +96,9 @@ pub fn place(
     let blank = keep(ast::OutputSection::default());
     let mut placer = Placer { options, loaded, plan, sequence, by_name, classes: Map::default(), blank };
     let mut adopted: IdVec<OutputId, Vec<SectionId>> = IdVec::default();
-    for &id in orphans {
+    // Other notes gather around the build id, so it is placed first.
+    let build_id = loaded.inputs.made(Made::BuildId).filter(|id| orphans.contains(id));
+    for id in build_id.into_iter().chain(orphans.iter().copied().filter(|&id| Some(id) != build_id)) {
         let section = &loaded.inputs.sections[id];
         let is_own = matches!(section.role, Role::Made(_) | Role::Common);
         if options.orphans == Orphans::Discard && (!is_own || section.role == Role::Made(Made::Attributes)) {
@@ -232,7 +234,6 @@ impl Placer<'_, '_> {
             let storage = Traits::CONTENTS | Traits::ALLOCATED | Traits::LOADED;
             state.anchor = last_alike(storage | Traits::READ_ONLY | Traits::CODE | Traits::THREAD_LOCAL);
             let similar = state.anchor.or_else(|| match class {
-                Class::Note => None,
                 _ if traits.has(Traits::CODE) => last_alike(storage | Traits::CODE | Traits::THREAD_LOCAL),
                 _ if traits.has(Traits::READ_ONLY) => last_alike(storage | Traits::READ_ONLY),
                 Class::ThreadData => thread_anchor(&candidates, traits),

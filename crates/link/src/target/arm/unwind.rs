@@ -48,13 +48,15 @@ impl Index {
         let mut latest = None;
         for id in code.into_iter().map(Some).chain([None]) {
             let table = id.and_then(|id| table_of.get(&id)).copied();
-            // A table in another output section is searched on its own.
-            let output = |table: SectionId| view.plan.output_of[table];
-            let starts_anew = table.zip(edits.last()).is_some_and(|(table, before)| output(table) != output(before.0));
+            let output = |id: SectionId| view.plan.output_of[id];
+            // The first word of a table is the offset of its first function.
+            let starts_late =
+                |table: SectionId| Unit::Word.load(sections[table].data, big_endian).is_some_and(|offset| offset != 0);
+            let is_uncovered = table.map_or_else(|| id.is_none_or(|id| sections[id].size > 0), starts_late);
             if let Some((before, edit)) = edits.last_mut()
-                && (is_final || table.is_none() && id.and_then(output) == sections[*before].link.and_then(output))
+                && (is_final || id.and_then(output) == sections[*before].link.and_then(output))
                 && latest != Some(CANNOT_UNWIND)
-                && (starts_anew || table.is_none() && id.is_none_or(|id| sections[id].size > 0))
+                && is_uncovered
             {
                 edit.trailer = Some(Trailer { alignment: 4, size: ENTRY_SIZE as u64 });
                 index.stopped.extend(sections[*before].link.map(|code| (*before, code)));
