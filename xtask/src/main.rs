@@ -5,6 +5,7 @@ mod chips;
 mod compare;
 mod conformance;
 mod demo;
+mod install;
 mod packages;
 mod random;
 mod rust_targets;
@@ -21,6 +22,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   test [ARGS]           install what the tests need, then run `cargo test --workspace ARGS`
   bench [FILTER]        time barelink against its peers
   conformance [FILTER]  link the inputs of GNU ld's own tests with both linkers
+  install               install from a git URL and from the packaged crates, and use each result
   chips FOLDER          rewrite the chip table from an unpacked probe-rs package
   random FIRST COUNT    compare the linkers on seeded random links, and reduce those that differ
   compare [--barelink BINARY] [--gnu LINKER] [--results FOLDER] -- LD_ARGS
@@ -33,6 +35,7 @@ fn main() -> Result<ExitCode> {
         Some(("demo", [])) => demo::run()?,
         Some(("bench", rest)) => bench::run(rest)?,
         Some(("conformance", rest)) => return conformance::run(rest),
+        Some(("install", [])) => install::run()?,
         Some(("chips", [package])) => chips::run(package.as_ref())?,
         Some(("compare", rest)) => return compare::run(rest),
         Some(("random", [first, count])) => return random::run(first.parse()?, count.parse()?),

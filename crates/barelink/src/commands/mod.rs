@@ -4,6 +4,7 @@ mod check;
 mod explain;
 mod inspect;
 mod ld;
+mod manual;
 mod project;
 mod shims;
 mod stack;
@@ -48,6 +49,10 @@ enum Command {
     Project(project::Command),
     /// Print the long form of a diagnostic
     Explain(explain::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 impl Cli {
@@ -60,6 +65,8 @@ impl Cli {
             Command::Inspect(command) => command.run(),
             Command::Project(command) => command.run(),
             Command::Explain(args) => args.run(),
+            Command::Completions { shell } => manual::completions(shell),
+            Command::Man => manual::man_page(),
         }
     }
 }
