@@ -40,6 +40,11 @@ impl Liveness {
         self.0[id]
     }
 
+    /// Takes in a section that was added after the others.
+    pub(crate) fn admit(&mut self) {
+        self.0.push(Some(Cause::Always));
+    }
+
     /// Leaves out a section of the linker's own that turned out not to be needed.
     pub(crate) fn withdraw(&mut self, id: SectionId) {
         self.0[id] = None;

@@ -27,6 +27,7 @@ mod record;
 mod report;
 mod script;
 mod shims;
+mod shrink;
 mod symbols;
 mod tables;
 mod target;
@@ -83,6 +84,7 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     report::explain_duplicates(&loaded, log);
     let mut target = target::select(options, &mut loaded, log)?;
     write::add_notes(options, &mut loaded);
+    shrink::supply(options, &mut loaded);
     let mut frames = Frames::parse(&loaded);
     if !options.is_relocatable() {
         tables::add_sections(options, &mut loaded);
@@ -94,11 +96,25 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     let mut live = gc::collect(options, &loaded, &assignments, &frames)?;
     let mut shapes = Shapes::new(loaded.inputs.sections.len());
     let tables = Tables::scan(options, &loaded, &assignments, &*target, &mut live, &mut shapes)?;
-    let plan = Plan::build(options, &loaded, &assignments, &live, log)?;
+    let mut plan = Plan::build(options, &loaded, &assignments, &live, log)?;
     if !options.is_relocatable() {
         pieces::merge(&loaded.inputs, &plan, options.dialect(Some(loaded.format.machine)), &mut shapes);
         frames.edit(&loaded, &plan, &mut shapes);
     }
+    shrink::run(
+        shrink::Work {
+            options,
+            loaded: &mut loaded,
+            assignments: &assignments,
+            live: &mut live,
+            plan: &mut plan,
+            frames: &mut frames,
+            tables: &tables,
+            shapes: &mut shapes,
+            target: &mut *target,
+        },
+        log,
+    )?;
 
     let context = Context { options, loaded: &loaded, live: &live, plan: &plan, frames: &frames, tables: &tables };
     let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;

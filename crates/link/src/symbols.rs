@@ -181,7 +181,8 @@ impl Symbols {
     #[inline(always)]
     pub fn referent(&self, file: &Object, index: u32) -> Option<Definition> {
         if index >= file.first_global {
-            return Some(self.definition(file.global(index)?));
+            let added = || file.added_symbols.get(index.checked_sub(file.symbol_count())? as usize).copied();
+            return file.global(index).map(|id| self.definition(id)).or_else(added);
         }
         if index == 0 {
             return Some(Definition { site: Site::Absolute, ..Definition::default() });

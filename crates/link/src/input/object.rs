@@ -90,6 +90,8 @@ pub struct Object {
     pub first_global: u32,
     /// The link's symbol for each of the file's own from `first_global` on.
     pub globals: Vec<SymbolId>,
+    /// What `--shrink` lets its relocations name, numbered on from the last of its symbols.
+    pub added_symbols: Vec<crate::symbols::Definition>,
     pub(super) symbol_table: Bytes,
     pub(super) wide_indexes: Bytes,
     pub(super) strings: Bytes,

@@ -104,6 +104,8 @@ pub enum Made {
     DynamicRelocations,
     Hash,
     GnuHash,
+    /// Added by `--shrink`, with its contents.
+    Shrunk,
 }
 
 #[derive(Clone)]
@@ -156,6 +158,10 @@ impl InputSection {
     #[inline]
     pub fn relocations(&self) -> Relocations {
         Relocations { bytes: self.relocation_bytes, encoding: self.encoding, explicit_addends: self.explicit_addends }
+    }
+
+    pub fn set_relocations(&mut self, bytes: Bytes, encoding: Encoding, explicit_addends: bool) {
+        (self.relocation_bytes, self.encoding, self.explicit_addends) = (bytes, encoding, explicit_addends);
     }
 
     #[inline]

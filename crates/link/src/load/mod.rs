@@ -53,6 +53,7 @@ pub struct Loaded {
     pub duplicates: Vec<Duplicate>,
     /// The texts of `.gnu.warning.SYMBOL` sections.
     pub symbol_warnings: Vec<(Bytes, Bytes)>,
+    pub shrunk: crate::shrink::Shrunk,
     /// Where `--wrap` sends references.
     redirects: Map<SymbolId, SymbolId>,
 }

@@ -64,6 +64,7 @@ pub struct Options {
     pub common_page_size: Option<u64>,
     pub executable_stack: Option<bool>,
     pub stack_size: Option<u64>,
+    pub shrink: crate::shrink::Switches,
     pub no_relax: bool,
     pub no_relax_gp: bool,
     pub no_check_sections: bool,

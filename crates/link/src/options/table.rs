@@ -301,6 +301,8 @@ pub static OPTIONS: &[Entry] = &[
     flag("no-check", "Skip the static boot rules", |o, _| o.check = Some(false)),
     value("chip", "NAME", "Check against this chip", |o, v| o.chip = Some(text(v).into())),
     parsed("like-ld", Value("a release such as 2.40"), "Match the layout of this release of GNU ld", |o, v| set(&mut o.dialect, text(v).parse().ok().map(Some))),
+    flag("shrink", "Make the image smaller than GNU ld's, and print what each technique saved", |o, _| o.shrink.is_on = true),
+    parsed("no-shrink", Optional("a list of unwind, strings, fold, order, small-data, relax, tails, outline, springboards and compress"), "Switch off --shrink, or only these techniques", |o, v| o.shrink.switch_off(v)),
     value("why-live", "SYMBOL", "Print what keeps SYMBOL in the image", |o, v| o.reports.why_live.push(v)),
     value("replay", "FOLDER", "Read the inputs from an unpacked --reproduce archive, as if in FOLDER", |o, v| o.reports.replay = Some(v)),
     value("reproduce", "FILE", "Write a tar archive that replays this link", |o, v| o.reports.reproduce = Some(v)),

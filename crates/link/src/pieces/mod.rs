@@ -121,6 +121,8 @@ pub struct Edit {
     pub trailer: Option<Trailer>,
     /// Nothing is left of the section, not even its alignment.
     pub is_absent: bool,
+    /// It was folded: each of its offsets stands for the same one in that section.
+    pub same_as: Option<SectionId>,
 }
 
 impl Edit {
@@ -131,7 +133,7 @@ impl Edit {
     /// A merged section: its pieces are all shared, and it may hold some of the copies.
     fn pooled(pieces: Vec<Piece>, contents: Vec<u8>) -> Box<Self> {
         let (size, is_absent) = (contents.len() as u64, contents.is_empty());
-        Box::new(Self { size, pieces: pieces.into(), is_absent, contents: Some(contents), trailer: None })
+        Box::new(Self { size, pieces: pieces.into(), is_absent, contents: Some(contents), ..Self::default() })
     }
 
     /// A section of `size` bytes without the `(offset, length)` ranges, which come in order.
@@ -180,6 +182,11 @@ impl Shapes {
         self.0[id].as_deref()
     }
 
+    /// Takes in a section that was added after the others.
+    pub fn admit(&mut self) {
+        self.0.push(None);
+    }
+
     pub fn set(&mut self, id: SectionId, edit: impl Into<Box<Edit>>) {
         self.0[id] = Some(edit.into());
     }
@@ -197,7 +204,9 @@ impl Shapes {
     /// Where an input offset went. One in a removed piece goes to whatever follows that piece.
     #[inline(always)]
     pub fn locate(&self, id: SectionId, offset: u64) -> (SectionId, u64) {
-        let Some(piece) = self.edit(id).and_then(|edit| edit.piece_at(offset)) else { return (id, offset) };
+        let Some(edit) = self.edit(id) else { return (id, offset) };
+        let (id, edit) = edit.same_as.map_or((id, Some(edit)), |copy| (copy, self.edit(copy)));
+        let Some(piece) = edit.and_then(|edit| edit.piece_at(offset)) else { return (id, offset) };
         piece.locate(id, offset)
     }
 }

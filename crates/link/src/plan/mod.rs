@@ -108,6 +108,20 @@ impl Plan {
         self.output_of[id].is_some()
     }
 
+    /// Places a late section that is not loaded at the end of the output section of its name, or in a new one.
+    pub fn append_unloaded(&mut self, id: SectionId, section: &crate::input::InputSection) {
+        let is_unloaded = |&output: &OutputId| !self.outputs[output].traits.has(Traits::ALLOCATED);
+        let output = self.find(section.name).filter(is_unloaded).unwrap_or_else(|| {
+            let blank = Output::new(section.name, crate::bytes::keep(Default::default()));
+            self.statements.push(Statement::Section(self.outputs.next_id()));
+            self.outputs.add(Output { is_orphan: true, fixed_address: Some(0), ..blank })
+        });
+        let part = self.add_inputs(None, &[id]);
+        self.outputs[output].parts.push(part);
+        self.outputs[output].absorb(id, section);
+        self.output_of[id] = Some(output);
+    }
+
     fn add_inputs(&mut self, rule: Option<RuleId>, inputs: &[SectionId]) -> Part {
         self.inputs.extend(inputs);
         Part::Inputs(rule, self.inputs.len() - inputs.len()..self.inputs.len())

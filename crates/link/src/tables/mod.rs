@@ -239,7 +239,8 @@ impl Tables {
                 | Made::Note
                 | Made::BuildId
                 | Made::EhFrameHeader
-                | Made::SecureGateways,
+                | Made::SecureGateways
+                | Made::Shrunk,
                 _,
             )
             | (_, None) => {}

@@ -7,7 +7,9 @@ mod riscv;
 use barelink_diag::Result;
 
 pub use arm::ENTRY_PREFIX;
+pub use arm::types as arm_types;
 pub use patch::{Fault, FaultKind};
+pub use riscv::types as riscv_types;
 
 use crate::bytes::Bytes;
 use crate::ids::SectionId;
@@ -42,6 +44,9 @@ pub trait Target: Sync {
 
     /// The sections that must change shape, given these addresses. The layout is final when there are none.
     fn adjust(&mut self, view: &View, log: &mut Log) -> Result<Vec<(SectionId, Edit)>>;
+
+    /// Forgets all that [`Self::adjust`] has decided, for a layout that starts from nothing.
+    fn restart(&mut self);
 
     /// Applies a section's relocations to its bytes.
     fn relocate(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>);
@@ -119,7 +124,7 @@ fn sign_extend(value: u32, width: u32) -> i64 {
 }
 
 #[inline]
-fn fits_signed(value: i64, width: u32) -> bool {
+pub fn fits_signed(value: i64, width: u32) -> bool {
     (-(1 << (width - 1))..1 << (width - 1)).contains(&value)
 }
 

@@ -205,7 +205,7 @@ fn render(view: &View, target: &dyn Target, content: &Content, out: &mut [u8], f
     }
 }
 
-fn render_input(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
+pub fn render_input(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
     let section = &view.loaded.inputs.sections[id];
     match view.shapes.edit(id) {
         Some(edit) => edit.copy(section.data, out),
@@ -216,6 +216,7 @@ fn render_input(view: &View, target: &dyn Target, id: SectionId, out: &mut [u8],
     } else if !section.relocations().is_empty() || section.is_code() {
         target.relocate(view, id, out, faults);
     }
+    crate::shrink::finish(view, target, id, out, faults);
     match section.role {
         Role::EhFrame => view.frames.finish(view, id, out),
         Role::Made(Made::EhFrameHeader) => view.frames.write_header(view, view.layout.addresses[id], out),

@@ -16,6 +16,7 @@ use barelink_image::elf::write::{Encoder, Strings};
 use barelink_image::elf::{Header, Section, Segment, Table, abi};
 use barelink_image::{OutputFile, Region, RunAddress, regions};
 
+pub use contents::render_input;
 pub use import_library::import_library;
 pub use notes::add_notes;
 

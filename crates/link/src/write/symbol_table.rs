@@ -158,7 +158,7 @@ impl Builder<'_> {
             }
             Job::Locals(files) => files.iter().for_each(|&file| self.add_locals(file, target, &mut chunk)),
             Job::Made => {
-                let labels = target.labels(view);
+                let labels: Vec<_> = target.labels(view).into_iter().chain(view.loaded.shrunk.labels(view)).collect();
                 let hidden = view
                     .loaded
                     .symbols

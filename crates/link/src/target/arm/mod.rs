@@ -6,7 +6,7 @@ mod field;
 mod gateways;
 mod relocate;
 mod stubs;
-mod types;
+pub mod types;
 mod unwind;
 mod veneers;
 
@@ -146,6 +146,10 @@ impl Target for Arm {
         let edits = veneers.extend(self, view);
         self.veneers = veneers;
         Ok(edits)
+    }
+
+    fn restart(&mut self) {
+        (self.unwind, self.veneers) = Default::default();
     }
 
     fn relocate(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {

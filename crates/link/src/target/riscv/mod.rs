@@ -3,7 +3,7 @@
 mod attributes;
 mod relax;
 mod relocate;
-mod types;
+pub mod types;
 
 use barelink_diag::Result;
 
@@ -83,6 +83,10 @@ impl Target for RiscV {
         }
         self.registers.gp = view.address_of(relax::GLOBAL_POINTER).filter(|_| !view.options.no_relax_gp);
         Ok(self.relaxation.step(view, self.registers))
+    }
+
+    fn restart(&mut self) {
+        self.relaxation = relax::Relaxation::default();
     }
 
     fn relocate(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {

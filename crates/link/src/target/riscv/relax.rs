@@ -10,6 +10,7 @@ use crate::ids::SectionId;
 use crate::input::{Flags, InputSection, Relocation, word_at};
 use crate::parallel;
 use crate::pieces::Edit;
+use crate::shrink::Jump;
 use crate::symbols::{Definition, Site};
 use crate::target::fits_signed;
 use crate::view::{Missing, View};
@@ -26,6 +27,8 @@ enum Form {
     Thread,
     /// Padding, of which only what the alignment needs stays.
     Align,
+    /// One of the section's jumps under `--shrink`, by [`Spot::index`]. Its length is in the addend.
+    Jump,
 }
 
 struct Spot {
@@ -164,6 +167,16 @@ fn find_spots(view: &View, id: SectionId, registers: Registers) -> Vec<Spot> {
             spots.extend(relocation.offset.checked_add(spot.length()).filter(|&end| end <= section.size).map(|_| spot));
         }
     }
+    spots.extend((0..).zip(view.loaded.shrunk.jumps(id)).map(|(index, &Jump { target, offset, length, .. })| Spot {
+        target,
+        addend: length.into(),
+        index,
+        offset,
+        saved: 0,
+        spread: [0; 2],
+        form: Form::Jump,
+        setbacks: 0,
+    }));
     spots.sort_by_key(|spot| (spot.offset, spot.length()));
     // Only damaged input has sequences that overlap.
     spots.dedup_by(|later, earlier| u64::from(later.offset) < u64::from(earlier.offset) + earlier.length());
@@ -224,7 +237,7 @@ impl Spot {
         match self.form {
             Form::Call { .. } => 8,
             Form::Upper { .. } | Form::Thread => 4,
-            Form::Align => self.addend as u64,
+            Form::Align | Form::Jump => self.addend as u64,
         }
     }
 
@@ -275,19 +288,20 @@ impl Code {
     /// The section's new shape, if it has one.
     fn decide(&mut self, view: &View, registers: Registers) -> Option<Box<(SectionId, Edit)>> {
         let base = view.layout.addresses[self.id];
-        let (mut removed_before, mut removed_now, mut changed) = (0, 0, false);
+        let jumps = view.loaded.shrunk.jumps(self.id);
+        let (mut removed_before, mut removed_now) = (0, 0);
+        let mut changed = !jumps.is_empty() && view.shapes.edit(self.id).is_none();
         for spot in &mut self.spots {
             let place = |removed: u32| base.wrapping_add((spot.offset - removed).into());
             let saved = if spot.form == Form::Align {
                 let padding = place(removed_now).wrapping_neg() & ((spot.length() + 1).next_power_of_two() - 1);
                 spot.length().saturating_sub(padding) as u32
             } else {
-                let saved = spot.best(
-                    view,
-                    registers,
-                    place(removed_before),
-                    if spot.setbacks < FROZEN { u32::MAX } else { spot.saved },
-                );
+                let limit = if spot.setbacks < FROZEN { u32::MAX } else { spot.saved };
+                let saved = match spot.form {
+                    Form::Jump => jumps[spot.index as usize].saving(view, place(removed_before), limit),
+                    _ => spot.best(view, registers, place(removed_before), limit),
+                };
                 spot.setbacks += u8::from(saved < spot.saved);
                 saved
             };
@@ -296,6 +310,7 @@ impl Code {
         }
         // What stays of a sequence is its start.
         let removed = self.spots.iter().map(|spot| (spot.offset + spot.length() as u32 - spot.saved, spot.saved));
-        changed.then(|| Box::new((self.id, Edit::without(view.loaded.inputs.sections[self.id].size, removed))))
+        let edit = changed.then(|| Edit::without(view.loaded.inputs.sections[self.id].size, removed))?;
+        Some(Box::new((self.id, Jump::settle_labels(jumps, edit))))
     }
 }

@@ -1,0 +1,185 @@
+//! Keeps debug and unwind data true of rewritten RISC-V code.
+//!
+//! A label follows the offset map by itself. But an assembler works out the distance between two labels if nothing
+//! that it knows to be relaxable lies between them, and rustc's has it so everywhere. Such numbers are found by reading
+//! the DWARF, and corrected where they are: code only gets shorter, so the new number fits in place of the old.
+
+mod frames;
+mod info;
+mod lines;
+
+use super::riscv::Body;
+use super::work::{Trial, Work};
+use crate::bytes::{Bytes, Map, Set};
+use crate::ids::SectionId;
+use crate::input::{Relocation, Role};
+use crate::options::Strip;
+use crate::target::riscv_types as types;
+use crate::view::View;
+
+/// New bytes for an input offset.
+#[derive(Clone, Copy)]
+pub struct Patch {
+    offset: u32,
+    length: u8,
+    bytes: [u8; 10],
+}
+
+impl Patch {
+    fn number(offset: usize, length: usize, value: u64) -> Self {
+        Self {
+            offset: offset as u32,
+            length: length as u8,
+            bytes: u128::from(value).to_le_bytes()[..10].try_into().unwrap_or_default(),
+        }
+    }
+
+    /// A ULEB128 number, padded to `length`.
+    fn uleb(offset: usize, length: usize, value: u64) -> Self {
+        let byte = |index: usize| (value >> (7 * index)) as u8 & 0x7f | if index + 1 < length { 0x80 } else { 0 };
+        Self { offset: offset as u32, length: length as u8, bytes: std::array::from_fn(byte) }
+    }
+
+    fn write(&self, at: usize, out: &mut [u8]) {
+        let bytes = &self.bytes[..self.length.into()];
+        if let Some(field) = out.get_mut(at..at + bytes.len()) {
+            field.copy_from_slice(bytes);
+        }
+    }
+
+    pub fn apply(&self, view: &View, id: SectionId, out: &mut [u8]) {
+        if view.shapes.edit(id).and_then(|edit| edit.piece_at(self.offset.into())).is_none_or(|piece| piece.is_kept()) {
+            self.write(view.shapes.locate(id, self.offset.into()).1 as usize, out);
+        }
+    }
+}
+
+/// An offset in an input section.
+type Place = (SectionId, u64);
+
+/// An input section, read as if its relocations were applied with every section at address zero.
+struct Source<'s> {
+    view: &'s View<'s>,
+    id: SectionId,
+    data: Bytes,
+    /// By offset.
+    relocations: Vec<Relocation>,
+}
+
+impl<'s> Source<'s> {
+    fn new(view: &'s View<'s>, id: SectionId) -> Self {
+        let section = &view.loaded.inputs.sections[id];
+        let mut relocations: Vec<_> = section.relocations().iter().filter(|it| it.kind != types::NONE).collect();
+        relocations.sort_by_key(|relocation| relocation.offset);
+        Self { view, id, data: section.data, relocations }
+    }
+
+    fn relocations_at(&self, at: usize) -> impl Iterator<Item = &Relocation> {
+        let first = self.relocations.partition_point(|relocation| relocation.offset < at as u64);
+        self.relocations[first..].iter().take_while(move |relocation| relocation.offset == at as u64)
+    }
+
+    fn is_relocated(&self, at: usize) -> bool {
+        self.relocations_at(at).next().is_some()
+    }
+
+    fn target(&self, relocation: &Relocation) -> Option<Place> {
+        let file = self.view.loaded.inputs.file_of(self.id);
+        let symbol = crate::symbols::Definition::of(file, &file.symbol(relocation.symbol)?);
+        Some((symbol.section()?, symbol.value.wrapping_add_signed(relocation.addend)))
+    }
+
+    /// What the field at `at` points to.
+    fn pointer(&self, at: usize) -> Option<Place> {
+        self.target(self.relocations_at(at).next()?)
+    }
+
+    /// The value of a field whose bytes hold `stored`.
+    fn relocated(&self, at: usize, stored: u64) -> u64 {
+        self.relocations_at(at).fold(stored, |value, relocation| {
+            let operand = self.target(relocation).map_or(0, |place| place.1);
+            match relocation.kind {
+                types::ADD8..=types::ADD64 => value.wrapping_add(operand),
+                types::SUB8..=types::SUB64 | types::SUB6 | types::SUB_ULEB128 => value.wrapping_sub(operand),
+                _ => operand,
+            }
+        })
+    }
+
+    /// Reads a field of `length` bytes, and moves past it.
+    fn number(&self, at: &mut usize, length: usize) -> Option<u64> {
+        let stored = self.view.loaded.format.encoding().number(self.data.get(*at..)?.get(..length)?);
+        *at += length;
+        Some(self.relocated(*at - length, stored))
+    }
+
+    /// Reads a byte that no relocation touches.
+    fn byte(&self, at: &mut usize) -> Option<u8> {
+        *at += 1;
+        self.data.get(*at - 1).copied()
+    }
+
+    fn uleb(&self, at: &mut usize) -> Option<u64> {
+        let rest = self.data.get(*at..)?;
+        let length = rest.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
+        *at += length;
+        Some(rest[..length].iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
+    }
+
+    fn skip(&self, at: &mut usize, length: u64) -> Option<()> {
+        *at = at.checked_add(length.try_into().ok()?).filter(|&end| end <= self.data.len())?;
+        Some(())
+    }
+}
+
+impl View<'_> {
+    /// What has become of `length` bytes of code from a place on.
+    fn span(&self, (id, offset): Place, length: u64) -> u64 {
+        self.shapes.locate(id, offset.wrapping_add(length)).1.wrapping_sub(self.shapes.locate(id, offset).1)
+    }
+
+    fn is_rewritten(&self, id: SectionId) -> bool {
+        let id = self.shapes.edit(id).and_then(|edit| edit.same_as).unwrap_or(id);
+        !self.loaded.shrunk.jumps(id).is_empty()
+    }
+}
+
+/// Corrects the inputs' data, and describes the added code and that whose `.eh_frame` was dropped.
+pub fn mend(work: &mut Work, trial: &Trial, dropped_frames: &[SectionId], bodies: &[Body]) {
+    if work.is_arm() {
+        return;
+    }
+    let view = work.view(trial);
+    let inputs = &view.loaded.inputs;
+    let changed = work.loaded.shrunk.jumps.keys().copied().chain(work.loaded.shrunk.folds.iter().map(|it| it.section));
+    let files: Set<_> = changed.filter(|&id| view.is_rewritten(id)).map(|id| inputs.sections[id].file).collect();
+    let sections = files.into_iter().flat_map(|file| inputs.files[file].sections());
+    let mut sections: Vec<_> = sections
+        .filter(|&id| view.plan.is_placed(id) && matches!(inputs.sections[id].role, Role::Debug | Role::EhFrame))
+        .collect();
+    sections.sort_unstable();
+    let is_large = sections.iter().map(|&id| inputs.sections[id].size).sum::<u64>() > 1 << 20;
+    let found = crate::parallel::map(&sections, is_large, |&id| {
+        // Data that does not parse is left as it is from there on: a debugger will not get further either.
+        let (mut own, mut others) = (Vec::new(), Vec::new());
+        let _ = match inputs.sections[id].name {
+            b".debug_line" => lines::mend(&Source::new(&view, id), &mut own),
+            b".debug_frame" | b".eh_frame" => frames::mend(&Source::new(&view, id), &mut own),
+            b".debug_aranges" => info::mend_address_ranges(&Source::new(&view, id), &mut own),
+            b".debug_info" => info::mend(&Source::new(&view, id), &mut others),
+            _ => None,
+        };
+        others.push((id, own));
+        others
+    });
+    let mut patches = Map::<_, Vec<_>>::default();
+    found.into_iter().flatten().for_each(|(id, mut more)| patches.entry(id).or_default().append(&mut more));
+
+    let mut table = frames::Table::new(&view);
+    if work.options.strip == Strip::Nothing {
+        dropped_frames.iter().for_each(|&id| _ = table.convert(&Source::new(&view, id)));
+        table.describe(&view, bodies);
+    }
+    work.loaded.shrunk.patches = patches;
+    table.add_to(work);
+}

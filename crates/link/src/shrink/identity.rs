@@ -1,0 +1,70 @@
+//! Whose address a program could compare.
+//!
+//! GCC does not say, so it is read from the relocations. A function that is only called, or only listed in vtables and
+//! unwind tables, has no identity; nor has a Rust function, by the language's own rule. Data is always used by its
+//! address, so only that which has no name in the source is without one.
+
+use super::relocation::{is_remark, is_transfer};
+use super::survey::{Named, Survey};
+use super::work::Work;
+use crate::ids::SectionId;
+use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
+use crate::symbols::Definition;
+
+/// Read-only data that the compiler made up: literals, jump tables, vtables and exception tables.
+pub fn is_nameless(work: &Work, facts: &Survey, id: SectionId) -> bool {
+    const MADE_UP: [&[u8]; 6] = [b"_ZTV", b"_ZTC", b"CSWTCH.", b"__func__.", b"__FUNCTION__.", b"__PRETTY_FUNCTION__."];
+    let (section, symbols) = (work.section(id), &facts[id].symbols);
+    let is_made_up = |symbol: &Named| MADE_UP.iter().any(|start| symbol.name.starts_with(start));
+    // A lack of symbols alone proves nothing: they may have been stripped.
+    let is_literal = || {
+        section.name.starts_with(b".ARM.extab.")
+            || section.name.windows(3).any(|part| part == b"..L")
+            || is_jump_table(work, id)
+    };
+    facts[id].is_compiled
+        && section.kind == kind::PROGBITS
+        && section.size > 0
+        && !section.flags.has(Flags::CODE | Flags::WRITE | Flags::MERGE)
+        && if symbols.is_empty() { is_literal() } else { symbols.iter().all(is_made_up) }
+}
+
+/// Compilers name a function's jump tables after the function's own section.
+fn is_jump_table(work: &Work, id: SectionId) -> bool {
+    let (section, first) = (work.section(id), work.section(id).relocations().get(0));
+    let code = first.and_then(|relocation| work.referent(id, &relocation)?.0.section()).map(|code| work.section(code));
+    let function = section.name.strip_prefix(b".rodata").filter(|name| !name.is_empty());
+    code.zip(function).is_some_and(|(code, function)| code.is_code() && code.name.ends_with(function))
+}
+
+fn is_rust(symbol: &Named) -> bool {
+    let hash = symbol.name.strip_suffix(b"E").and_then(|name| name.last_chunk::<19>());
+    symbol.name.starts_with(b"_RN")
+        || (symbol.name.starts_with(b"_ZN") && hash.is_some_and(|it| it.starts_with(b"17h")))
+}
+
+/// Whether the relocation lets section `user` see the address of a function with an identity.
+pub fn takes_identity(
+    work: &Work,
+    facts: &Survey,
+    user: SectionId,
+    relocation: &Relocation,
+    (target, addend): (Definition, i64),
+) -> bool {
+    let Some(code) = target.section().filter(|&id| work.section(id).is_code()) else { return false };
+    let (from, symbols) = (work.section(user), &facts[code].symbols);
+    let is_vtable = |symbol: &Named| symbol.name.starts_with(b"_ZTV") || symbol.name.starts_with(b"_ZTC");
+    if is_transfer(work.is_arm(), relocation.kind)
+        || is_remark(work.is_arm(), relocation.kind)
+        || from.role == Role::EhFrame
+        || from.kind == kind::ARM_EXIDX
+        || from.name.starts_with(b".ARM.extab")
+        || (!facts[user].symbols.is_empty() && facts[user].symbols.iter().all(is_vtable))
+        || (!symbols.is_empty() && symbols.iter().all(is_rust))
+    {
+        return false;
+    }
+    let offset = target.value.wrapping_add_signed(addend) & !1;
+    let is_label = target.kind != SymbolKind::FUNCTION && symbols.iter().all(|symbol| symbol.offset != offset);
+    !(is_label && (user == code || (facts[user].symbols.is_empty() && !from.is_code())))
+}

@@ -1,0 +1,114 @@
+//! Orders the sections inside each wildcard: to leave no padding, to let unwind entries merge, and on RISC-V to bring
+//! callers near callees and busy data near gp.
+//!
+//! Whatever may not move cuts its list into runs, and nothing leaves its run.
+
+use super::pack::{Item, end, pack};
+use super::survey::Survey;
+use super::work::{Trial, Work};
+use crate::bytes::Map;
+use crate::ids::SectionId;
+use crate::input::{kind, word_at};
+use crate::pieces::Edit;
+
+/// Sections that move as one: a function with its stubs before it.
+pub struct Block<'b> {
+    pub sections: &'b [SectionId],
+    pub item: Item,
+}
+
+impl Block<'_> {
+    pub fn main(&self) -> SectionId {
+        self.sections[self.sections.len() - 1]
+    }
+}
+
+/// Gives each run and its address to `arrange`, which returns the new order. The old one is kept if it is no worse.
+pub fn rearrange(
+    work: &mut Work,
+    facts: &Survey,
+    trial: &mut Trial,
+    arrange: impl Fn(&Work, u64, &[Block]) -> Vec<usize>,
+) -> barelink_diag::Result<()> {
+    let mut inputs = work.plan.inputs.clone();
+    let item = |id: SectionId| {
+        let (section, is_absent) = (work.section(id), work.shapes.is_absent(id, work.section(id)));
+        Item { size: trial.shapes.size(id, section), alignment: if is_absent { 1 } else { section.alignment() } }
+    };
+    let is_movable = |id: SectionId| facts[id].is_free() || work.shapes.is_absent(id, work.section(id));
+    let lists = work.plan.outputs.iter().flat_map(|output| &output.parts).filter_map(|part| match part {
+        crate::plan::Part::Inputs(_, range) => Some(range.clone()).filter(|range| range.len() > 1),
+        crate::plan::Part::Statement(_) => None,
+    });
+    for range in lists.filter(|range| work.section(work.plan.inputs[range.start]).is_allocated()) {
+        let list = &work.plan.inputs[range.clone()];
+        let (mut at, mut position) = (trial.layout.addresses[list[0]], range.start);
+        let is_like = |a: SectionId, b: SectionId| is_movable(a) && is_movable(b);
+        for run in list.chunk_by(|&a, &b| is_like(a, b)) {
+            let block = |sections| {
+                let items = || <[SectionId]>::iter(sections).map(|&id| item(id));
+                let alignment = items().map(|item| item.alignment).max().unwrap_or(1);
+                Block { sections, item: Item { size: end(0, items()), alignment } }
+            };
+            let blocks: Vec<_> = run.chunk_by(|&before, _| facts[before].leads_next).map(block).collect();
+            let order = if blocks.len() > 1 { arrange(work, at, &blocks) } else { vec![0] };
+            for &id in order.into_iter().flat_map(|index| blocks[index].sections) {
+                (inputs[position], at) = (id, end(at, [item(id)]));
+                position += 1;
+            }
+        }
+    }
+    if inputs != work.plan.inputs {
+        let old = std::mem::replace(&mut work.plan.inputs, inputs);
+        match work.try_layout() {
+            Ok(new) if new.flash < trial.flash => *trial = new,
+            _ => work.plan.inputs = old,
+        }
+    }
+    Ok(())
+}
+
+pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> barelink_diag::Result<()> {
+    let is_hollow =
+        |&id: &SectionId| work.section(id).size == 0 && facts[id].is_open() && work.shapes.edit(id).is_none();
+    for id in work.allocated().filter(is_hollow).collect::<Vec<_>>() {
+        work.shapes.set(id, Edit { is_absent: true, ..Edit::default() });
+    }
+    *trial = work.try_layout()?;
+    // Under `--sort-section` every list is a sorted one.
+    if work.options.sort_section.is_some() {
+        return Ok(());
+    }
+    let actions = unwind_actions(work);
+    let calls = (!work.is_arm()).then(|| super::riscv::Calls::count(work, trial));
+    rearrange(work, facts, trial, |work, start, blocks| match &calls {
+        Some(calls) if blocks.iter().any(|block| work.section(block.main()).is_code()) => calls.arrange(blocks),
+        _ => pack_groups(start, blocks, |block| actions.get(&block.main()).copied().unwrap_or(0)),
+    })
+}
+
+/// Packs the blocks of each key together, with the keys in rising order.
+pub fn pack_groups<K: Ord>(start: u64, blocks: &[Block], key: impl Fn(&Block) -> K) -> Vec<usize> {
+    let mut sorted: Vec<_> = blocks.iter().map(key).zip(0..).collect();
+    sorted.sort();
+    let (mut order, mut at) = (Vec::with_capacity(blocks.len()), start);
+    for group in sorted.chunk_by(|a, b| a.0 == b.0) {
+        let items: Vec<_> = group.iter().map(|entry: &(K, usize)| blocks[entry.1].item).collect();
+        let packed = pack(at, &items);
+        at = end(at, packed.iter().map(|&position| items[position]));
+        order.extend(packed.into_iter().map(|position| group[position].1));
+    }
+    order
+}
+
+/// For code that `.ARM.exidx` can unwind, the entry's own word or else one. Neighbours with equal words share an entry.
+fn unwind_actions(work: &Work) -> Map<SectionId, u32> {
+    const CANNOT_UNWIND: u32 = 1;
+    let indexes = work.allocated().map(|id| work.section(id)).filter(|section| section.kind == kind::ARM_EXIDX);
+    let actions = indexes.filter_map(|index| {
+        let word = word_at(index.data.get(4..8)?, 0, work.loaded.format.big_endian);
+        let is_inline = index.size == 8 && word >> 31 == 1;
+        (word != CANNOT_UNWIND).then_some((index.link?, if is_inline { word } else { 1 }))
+    });
+    actions.collect()
+}

@@ -1,0 +1,165 @@
+//! A jump whose length is left to relaxation: a branch of the input, or what replaces a run of instructions.
+
+use barelink_isa::riscv::RA;
+
+use crate::ids::SectionId;
+use crate::input::Relocation;
+use crate::pieces::{Edit, Piece};
+use crate::symbols::Definition;
+use crate::target::riscv_types::{self as types, b_type, cb_type, cj_type, j_type};
+use crate::target::{Fault, FaultKind, fits_signed};
+use crate::view::View;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    /// With the register that gets the return address.
+    Always(u8),
+    /// A branch: the `funct3` of its 32-bit form, and its two registers.
+    If(u8, u8, u8),
+}
+
+#[derive(Clone, Copy)]
+pub struct Jump {
+    /// The input bytes that it replaces.
+    pub offset: u32,
+    pub length: u32,
+    pub target: Definition,
+    pub manner: Manner,
+    /// Whether it has a 16-bit form here.
+    pub is_compressible: bool,
+    /// It takes no fewer bytes than this.
+    pub shortest: u32,
+    pub labels: Labels,
+}
+
+/// Where the labels go that lay inside the replaced bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Labels {
+    /// It was one instruction.
+    None,
+    /// To the jump's start. The bytes ended in a call, and a backtrace must find that call's line.
+    Lead,
+    /// To its end. The bytes set up a frame, and a breakpoint must come after that.
+    Trail,
+    /// Source lines to its start, so that breakpoints come in time. What describes registers goes to its end.
+    LinesLead,
+}
+
+impl Manner {
+    pub fn is_compressible(self, is_64: bool) -> bool {
+        match self {
+            Self::Always(link) => link == 0 || (link == RA && !is_64),
+            Self::If(condition, left, right) => condition < 2 && (8..16).contains(&left) && right == 0,
+        }
+    }
+}
+
+impl Jump {
+    fn distance(&self, view: &View, place: u64) -> i64 {
+        let distance = view.address(&self.target, 0).unwrap_or(0).wrapping_sub(place);
+        if view.loaded.format.encoding().is_64 { distance as i64 } else { (distance as i32).into() }
+    }
+
+    /// The most bytes, up to `limit`, that can go if the jump is at `place`.
+    #[inline]
+    pub fn saving(&self, view: &View, place: u64, limit: u32) -> u32 {
+        let distance = self.distance(view, place);
+        let is_branch = matches!(self.manner, Manner::If(..));
+        let is_near = self.is_compressible && fits_signed(distance, if is_branch { 9 } else { 12 });
+        let sizes = [(2, is_near), (4, fits_signed(distance, 13))];
+        let fitting = sizes.into_iter().filter(|&(size, fits)| fits && (self.shortest..=self.length).contains(&size));
+        let mut savings = fitting.map(|(size, _)| self.length - size);
+        // An unconditional jump is made only where four bytes are sure to reach.
+        let least = if is_branch { 0 } else { self.length.saturating_sub(4) };
+        savings.find(|&saved| saved <= limit).unwrap_or(least)
+    }
+
+    /// Keeps the labels inside each jump's input bytes out of the middle of its instruction.
+    pub fn settle_labels(jumps: &[Self], edit: Edit) -> Edit {
+        if jumps.iter().all(|jump| jump.labels == Labels::None) {
+            return edit;
+        }
+        let mut pieces = Vec::with_capacity(edit.pieces.len() + jumps.len());
+        let mut old = edit.pieces.iter().copied().peekable();
+        for jump in jumps.iter().filter(|jump| jump.labels != Labels::None) {
+            let place = |offset: u32| {
+                let piece = edit.piece_at(offset.into());
+                piece.map_or(offset, |piece| piece.output + if piece.is_kept() { offset - piece.input } else { 0 })
+            };
+            let (start, end) = (jump.offset, jump.offset + jump.length);
+            pieces.extend(std::iter::from_fn(|| old.next_if(|piece| piece.input <= start)));
+            while old.next_if(|piece| piece.input < end).is_some() {}
+            pieces.push(Piece::removed(start + 1, place(if jump.labels == Labels::Lead { start } else { end })));
+            if old.peek().is_none_or(|next| next.input != end) {
+                pieces.push(Piece::kept(end, place(end)));
+            }
+        }
+        pieces.extend(old);
+        Edit { pieces: pieces.into(), ..edit }
+    }
+
+    pub(in crate::shrink) fn write(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
+        let [start, end] =
+            [self.offset, self.offset + self.length].map(|at| view.shapes.locate(id, at.into()).1 as usize);
+        let distance = self.distance(view, view.address_in(id, self.offset.into()));
+        if encode(self.manner, distance, &mut out[start..end]).is_none() {
+            let relocation = Relocation { offset: self.offset.into(), kind: types::JAL, symbol: 0, addend: 0 };
+            faults.push(Fault { section: id, relocation, kind: FaultKind::OutOfRange(distance) });
+        }
+    }
+}
+
+/// Fills `out` with the form of that length; `None` if it does not reach.
+fn encode(manner: Manner, distance: i64, out: &mut [u8]) -> Option<()> {
+    let offset = distance as u32;
+    let (bits, reach) = match (manner, out.len()) {
+        (Manner::Always(link), 2) => (cj_type(if link == RA { 0x2001 } else { 0xa001 }, offset), 12),
+        (Manner::Always(link), 4) => (j_type(0x6f | u32::from(link) << 7, offset), 21),
+        (Manner::If(condition, left, _), 2) => {
+            (cb_type(0xc001 | u32::from(condition) << 13 | u32::from(left & 7) << 7, offset), 9)
+        }
+        (Manner::If(condition, left, right), 4) => {
+            (b_type(0x63 | u32::from(condition) << 12 | u32::from(left) << 15 | u32::from(right) << 20, offset), 13)
+        }
+        // The opposite branch, over a jump.
+        (Manner::If(condition, left, right), length @ (6 | 8)) => {
+            let (branch, jump) = out.split_at_mut(length - 4);
+            encode(Manner::If(condition ^ 1, left, right), length as i64, branch)?;
+            return encode(Manner::Always(0), distance - branch.len() as i64, jump);
+        }
+        _ => return None,
+    };
+    out.copy_from_slice(&bits.to_le_bytes()[..out.len()]);
+    (fits_signed(distance, reach) && distance % 2 == 0).then_some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use barelink_isa::riscv::{Op, decode_bytes};
+
+    use super::*;
+
+    #[test]
+    fn each_form_reaches_exactly_its_limits() {
+        let forms = [
+            (Manner::Always(0), 2, Op::Jal, 2048),
+            (Manner::Always(RA), 2, Op::Jal, 2048),
+            (Manner::Always(5), 4, Op::Jal, 1 << 20),
+            (Manner::If(1, 10, 0), 2, Op::Bne, 256),
+            (Manner::If(6, 20, 7), 4, Op::Bltu, 4096),
+        ];
+        for (manner, size, op, limit) in forms {
+            let out = &mut [0; 4][..size];
+            for distance in [-limit, -2, 2, limit - 2] {
+                encode(manner, distance, out).unwrap();
+                let found = decode_bytes(out, 32).unwrap();
+                let decoded =
+                    if op == Op::Jal { Manner::Always(found.rd) } else { Manner::If(0, found.rs1, found.rs2) };
+                let expected =
+                    if let Manner::If(_, left, right) = manner { Manner::If(0, left, right) } else { manner };
+                assert!((found.op, i64::from(found.imm)) == (op, distance) && decoded == expected);
+            }
+            assert!(encode(manner, limit, out).is_none() && encode(manner, -limit - 2, out).is_none());
+        }
+    }
+}

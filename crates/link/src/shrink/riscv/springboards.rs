@@ -1,0 +1,57 @@
+//! Where three or more long jumps to one place lie close together, they become short ones to a single long one.
+
+use super::body::{Body, Frame};
+use super::jump::Manner;
+use super::program::Program;
+use super::{Anchors, NEARBY, SHORT_REACH};
+use crate::bytes::Map;
+use crate::ids::SectionId;
+use crate::shrink::survey::Survey;
+use crate::shrink::work::{Trial, Work};
+
+pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program, bodies: &mut Vec<Body>) {
+    // The zone, the target and the address of each long jump, and which one it is.
+    let mut long = Vec::<(u32, SectionId, u64, u64, SectionId, usize)>::new();
+    let view = work.view(trial);
+    for (&id, jumps) in &work.loaded.shrunk.jumps {
+        for (index, jump) in jumps.iter().enumerate() {
+            if let (Manner::Always(_), Some(zone), Some(target)) = (jump.manner, facts[id].zone, jump.target.section())
+                && jump.is_compressible
+                && jump.shortest == 2
+                && (target != id || jump.manner != Manner::Always(0))
+                && let [start, end] = [jump.offset, jump.offset + jump.length].map(|at| view.address_in(id, at.into()))
+                && end.wrapping_sub(start) == 4
+                && view.address_in(target, jump.target.value).abs_diff(start) < 2 * NEARBY
+            {
+                long.push((zone, target, jump.target.value, start, id, index));
+            }
+        }
+    }
+    long.sort_unstable();
+    let anchors = Anchors::of(work, facts, trial);
+    let entries: Map<_, _> = bodies.iter().map(|body| (body.section, body.frames[0].1.clone())).collect();
+    let mut added = Map::<_, Vec<_>>::default();
+    for group in long.chunk_by(|a, b| (a.0, a.1, a.2) == (b.0, b.1, b.2)).filter(|group| group.len() > 2) {
+        let (zone, section, offset, ..) = group[0];
+        let mut parts = vec![group];
+        while let Some(part) = parts.pop() {
+            let addresses: Vec<_> = part.iter().map(|jump| jump.3).collect();
+            let Some(((_, anchor), near)) = anchors.busiest(zone, &addresses, SHORT_REACH).filter(|it| it.1.len() > 2)
+            else {
+                continue;
+            };
+            let (.., like, index) = part[near.start];
+            let arriving = || program.find(work, section, offset).map(|step| Frame::on_arriving(program, step));
+            let frame = entries.get(&section).cloned().or_else(arriving).unwrap_or_default();
+            let target = work.loaded.shrunk.jumps[&like][index].target;
+            let body = Body::springboard(work, facts, target, frame, [like, anchor]);
+            for &(.., id, index) in &part[near.clone()] {
+                work.loaded.shrunk.jumps.entry(id).or_default()[index].target = body.start();
+            }
+            added.entry(anchor).or_default().push(body.section);
+            bodies.push(body);
+            parts.extend([&part[..near.start], &part[near.end..]]);
+        }
+    }
+    work.insert(&added, false);
+}

@@ -1,0 +1,166 @@
+//! The link as the techniques edit it, and the trial layouts that measure each edit.
+
+use barelink_diag::Result;
+use barelink_image::elf::write::Encoder;
+
+use crate::assign::Assignments;
+use crate::bytes::{Bytes, Map};
+use crate::gc::Liveness;
+use crate::ids::{FileId, SectionId};
+use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role, kind};
+use crate::layout::Layout;
+use crate::load::Loaded;
+use crate::log::Log;
+use crate::options::Options;
+use crate::pieces::{Frames, Shapes};
+use crate::plan::{Part, Plan, Traits};
+use crate::symbols::Definition;
+use crate::tables::Tables;
+use crate::target::Target;
+use crate::view::{Context, View};
+
+pub struct Work<'w> {
+    pub options: &'w Options,
+    pub loaded: &'w mut Loaded,
+    pub assignments: &'w Assignments,
+    pub live: &'w mut Liveness,
+    pub plan: &'w mut Plan,
+    pub frames: &'w mut Frames,
+    pub tables: &'w Tables,
+    /// Without what the target adds during a layout.
+    pub shapes: &'w mut Shapes,
+    pub target: &'w mut dyn Target,
+}
+
+/// The layout that the link would have if it ended here.
+pub struct Trial {
+    pub shapes: Shapes,
+    pub layout: Layout,
+    /// The bytes that the image stores.
+    pub flash: u64,
+}
+
+impl Work<'_> {
+    pub fn is_arm(&self) -> bool {
+        self.loaded.format.machine == Machine::Arm
+    }
+
+    pub fn section(&self, id: SectionId) -> &InputSection {
+        &self.loaded.inputs.sections[id]
+    }
+
+    fn context(&self) -> Context<'_> {
+        let Self { options, loaded, live, plan, frames, tables, .. } = self;
+        Context { options, loaded, live, plan, frames, tables }
+    }
+
+    pub fn view<'v>(&'v self, trial: &'v Trial) -> View<'v> {
+        View { context: self.context(), shapes: &trial.shapes, layout: &trial.layout }
+    }
+
+    pub fn try_layout(&mut self) -> Result<Trial> {
+        // Merged debug strings have millions of pieces, and move no address.
+        let mut shapes = Shapes::new(self.loaded.inputs.sections.len());
+        for id in self.loaded.inputs.sections.ids() {
+            if let Some(edit) = self.shapes.edit(id).filter(|_| self.section(id).is_allocated()) {
+                shapes.set(id, edit.clone());
+            }
+        }
+        let Self { options, loaded, live, plan, frames, tables, target, .. } = self;
+        target.restart();
+        let context = Context { options, loaded, live, plan, frames, tables };
+        let layout = Layout::settle(context, &mut shapes, &mut **target, &mut Log::default())?;
+        let is_stored = |traits: Traits| traits.has(Traits::ALLOCATED) && traits.has(Traits::CONTENTS);
+        let flash = layout.outputs.iter().filter(|output| is_stored(output.traits)).map(|output| output.size).sum();
+        Ok(Trial { shapes, layout, flash })
+    }
+
+    /// The sections in memory, in the plan's order.
+    pub fn allocated(&self) -> impl Iterator<Item = SectionId> {
+        self.plan.inputs.iter().copied().filter(|&id| self.section(id).is_allocated())
+    }
+
+    /// What a relocation of section `user` names, and its addend.
+    pub fn referent(&self, user: SectionId, relocation: &Relocation) -> Option<(Definition, i64)> {
+        let definition = self.loaded.symbols.referent(self.loaded.inputs.file_of(user), relocation.symbol)?;
+        Some((definition, self.target.addend(relocation, self.section(user).data)))
+    }
+
+    /// Puts each list of inputs through `edit`.
+    pub fn edit_inputs(&mut self, mut edit: impl FnMut(&mut Vec<SectionId>)) {
+        let old = std::mem::take(&mut self.plan.inputs);
+        let mut list = Vec::new();
+        for part in self.plan.outputs.iter_mut().flat_map(|output| &mut output.parts) {
+            if let Part::Inputs(_, range) = part {
+                list.extend_from_slice(&old[range.clone()]);
+                edit(&mut list);
+                *range = self.plan.inputs.len()..self.plan.inputs.len() + list.len();
+                self.plan.inputs.append(&mut list);
+            }
+        }
+    }
+
+    /// Lists the `added` sections just before, or just after, the ones that they are filed under.
+    pub fn insert(&mut self, added: &Map<SectionId, Vec<SectionId>>, is_before: bool) {
+        self.edit_inputs(|list| {
+            for id in std::mem::take(list) {
+                list.extend((!is_before).then_some(id));
+                list.extend(added.get(&id).into_iter().flatten());
+                list.extend(is_before.then_some(id));
+            }
+        });
+    }
+
+    /// A new section in the output section of `neighbour`. The caller lists it among that section's inputs.
+    pub fn add(&mut self, section: InputSection, neighbour: Option<SectionId>) -> SectionId {
+        let id = self.loaded.inputs.attach(section);
+        self.live.admit();
+        self.shapes.admit();
+        let output = neighbour.and_then(|neighbour| self.plan.output_of[neighbour]);
+        self.plan.output_of.push(output);
+        id
+    }
+
+    /// Adds a section that is not loaded, at the end of the output section of its name.
+    pub fn add_unloaded(&mut self, section: InputSection) -> SectionId {
+        let id = self.add(section, None);
+        self.plan.append_unloaded(id, &self.loaded.inputs.sections[id]);
+        id
+    }
+
+    /// A symbol index by which relocations of `file` can name `definition`.
+    pub fn add_symbol(&mut self, file: FileId, definition: Definition) -> u32 {
+        let file = &mut self.loaded.inputs.files[file];
+        file.added_symbols.push(definition);
+        file.symbol_count() + file.added_symbols.len() as u32 - 1
+    }
+
+    pub fn set_relocations(&mut self, id: SectionId, relocations: &[Relocation]) {
+        let section = &self.loaded.inputs.sections[id];
+        let has_addends = !self.is_arm() || section.relocations().explicit_addends;
+        let mut table = Encoder::new(self.loaded.format.encoding());
+        let is_64 = self.loaded.format.machine == Machine::Rv64;
+        for relocation in relocations {
+            table.word(relocation.offset);
+            table.word(u64::from(relocation.symbol) << if is_64 { 32 } else { 8 } | u64::from(relocation.kind));
+            if has_addends {
+                table.word(relocation.addend as u64);
+            }
+        }
+        self.loaded.inputs.sections[id].set_relocations(table.bytes.leak(), self.loaded.format.encoding(), has_addends);
+    }
+
+    /// Edits `.eh_frame` anew, without the records of functions that are gone or folded.
+    pub fn refresh_frames(&mut self) {
+        let folds = &self.loaded.shrunk.folds;
+        let outputs: Vec<_> = folds.iter().map(|fold| self.plan.output_of[fold.section].take()).collect();
+        *self.frames = Frames::parse(self.loaded);
+        self.frames.edit(self.loaded, self.plan, self.shapes);
+        folds.iter().zip(outputs).for_each(|(fold, output)| self.plan.output_of[fold.section] = output);
+    }
+}
+
+/// A section with contents that come from here.
+pub fn made(file: FileId, name: Bytes, flags: Flags, alignment: u64, data: Vec<u8>) -> InputSection {
+    InputSection::new(file, name, kind::PROGBITS, flags, alignment, Role::Made(Made::Shrunk)).with_data(data.leak())
+}
