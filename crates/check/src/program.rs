@@ -1,5 +1,6 @@
 //! The image under check, with what is worked out once for all rules, and the words for places in it.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -8,6 +9,7 @@ use barelink_diag::catalog::boot::NOT_CHECKABLE;
 use barelink_diag::{Diagnostic, Result, demangle};
 use barelink_image::elf::abi;
 use barelink_image::record::{Global, InputSection, LinkRecord, ScriptItem, ScriptText};
+use barelink_image::shrink_record::ShrinkRecord;
 use barelink_image::{Firmware, LoadAddress, RunAddress, Section, SourceLines, Symbol};
 use barelink_sim::Core;
 
@@ -17,6 +19,7 @@ use crate::{Subject, target};
 
 /// Several rules compare each section with each other one.
 const MAX_SECTIONS: usize = 8192;
+const MAX_UNPACKED_OFFSET: u64 = 64 << 20;
 
 pub struct Program<'a> {
     pub firmware: &'a Firmware<'a>,
@@ -87,6 +90,25 @@ impl<'a> Program<'a> {
     /// Whether the section's contents are there at power-on, or put there by the loader of an image for RAM.
     pub fn is_stored(&self, section: &Section) -> bool {
         !self.starts_from_flash() || self.map.medium_at(section.load_address.0) != Some(Medium::Ram)
+    }
+
+    /// The initial contents of a section, if it has any. Those that `--shrink` compressed are not in the section itself.
+    pub fn initial_values(&self, section: &Section<'a>) -> Option<Cow<'a, [u8]>> {
+        if section.is_loaded() {
+            return Some(section.data.into());
+        }
+        let mut unpacked = ShrinkRecord::read(self.firmware).ok()?.unpacked;
+        unpacked.retain(|(address, _)| section.run_range().contains(address));
+        let mut values = Vec::new();
+        for (address, bytes) in
+            unpacked.iter().filter(|(address, _)| *address - section.run_address < MAX_UNPACKED_OFFSET)
+        {
+            let range =
+                (*address - section.run_address) as usize..(*address - section.run_address) as usize + bytes.len();
+            values.resize(values.len().max(range.end), 0);
+            values[range].copy_from_slice(bytes);
+        }
+        (!unpacked.is_empty()).then_some(values.into())
     }
 
     pub fn number(&self, bytes: &[u8]) -> u64 {
@@ -271,7 +293,7 @@ pub fn span(range: &Range<u64>) -> String {
     format!("{}..{}", hex(range.start), hex(range.end))
 }
 
-pub fn text(name: &[u8]) -> std::borrow::Cow<'_, str> {
+pub fn text(name: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(name)
 }
 

@@ -104,6 +104,17 @@ fn until_names_another_goal() {
     let instructions = |goal| check_json(&elf, &["--until", goal])["proof"]["instructions_to_goal"].as_u64();
     assert!(instructions("main").unwrap() < instructions("_write").unwrap());
     assert_eq!(check(&elf, &["--until", "no_such_function"]).code, Some(2));
+
+    let unread = [
+        NO_COPY,
+        ["main.c", "speed != 42", "(speed = 1, 0)"],
+        ["main.c", "speed = 42,", "speed = 42, more[2] = { 1 }, *volatile user = more,"],
+    ];
+    let compiled = board()
+        .edited(&unread)
+        .edited(&[["main.c", "errors != 0", "(errors = (int)&user)"]])
+        .compile(&["-Dmain=application"]);
+    assert_eq!(check_json(&compiled.link_with_gnu(), &["--until=application"])["findings"][0]["code"], "B012");
 }
 
 fn an_inlined_main_is_found() {

@@ -3,6 +3,7 @@
 //! The link's record tells by input section. In a finished image the symbols of variables stand in for those. Either
 //! way padding and room that the script reserves are owed nothing.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use barelink_image::elf::abi;
@@ -28,8 +29,9 @@ pub struct Duties<'p> {
 }
 
 pub struct SectionDuty<'p> {
-    /// It holds the initial values, or none if they are zeros.
     pub section: &'p Section<'p>,
+    /// `None` if the section is to be cleared.
+    pub values: Option<Cow<'p, [u8]>>,
     /// The variables or input sections that must be set up. They may overlap.
     pub owed: Vec<Range<u64>>,
     /// Those that must be set up only if the program reads them.
@@ -113,9 +115,10 @@ fn pieces<'p>(program: &Program<'p>, sections: &[&Section]) -> Vec<Piece<'p>> {
     pieces
 }
 
-fn section_duty<'p>(program: &Program, section: &'p Section<'p>, pieces: &[Piece]) -> Option<SectionDuty<'p>> {
+fn section_duty<'p>(program: &Program<'p>, section: &'p Section<'p>, pieces: &[Piece]) -> Option<SectionDuty<'p>> {
     let whole = run_range(section);
-    let mut duty = SectionDuty { section, owed: Vec::new(), owed_if_read: Vec::new() };
+    let mut duty =
+        SectionDuty { section, values: program.initial_values(section), owed: Vec::new(), owed_if_read: Vec::new() };
     if section.has(abi::SHF_TLS) {
         // It may be the first thread's own block, or only the pattern from which blocks are made elsewhere.
         let is_room =
@@ -128,7 +131,10 @@ fn section_duty<'p>(program: &Program, section: &'p Section<'p>, pieces: &[Piece
     let holds_variables = names::is_data(section.name) || names::mentions(section.name, &["bss"]);
     let has_values = |range: &Range<u64>| {
         let offsets = (range.start - whole.start) as usize..(range.end - whole.start) as usize;
-        section.data.get(offsets).is_some_and(|bytes| bytes.iter().any(|&byte| byte != 0))
+        duty.values
+            .as_ref()
+            .and_then(|values| values.get(offsets))
+            .is_some_and(|bytes| bytes.iter().any(|&byte| byte != 0))
     };
     let inside = &pieces[pieces.partition_point(|piece| piece.range.start < whole.start)..];
     let mut no_init = whole.end..whole.end;
@@ -153,7 +159,7 @@ fn section_duty<'p>(program: &Program, section: &'p Section<'p>, pieces: &[Piece
     if !has_record && !names::is_scratch(section.name) {
         // Strings and assembly labels have no size, and a stripped image has no variables at all.
         let is_stripped = program.symbols().is_empty();
-        if section.is_loaded() && (holds_variables || has_values(&whole)) {
+        if duty.values.is_some() && (holds_variables || has_values(&whole)) {
             let words = whole.clone().step_by(4).map(|start| start..whole.end.min(start + 4));
             let values = joined(words.filter(has_values).collect(), 0);
             if is_stripped || names::is_data(section.name) { &mut duty.owed } else { &mut duty.owed_if_read }

@@ -96,7 +96,7 @@ pub struct Ledger<'r> {
 
 impl Account<'_> {
     fn initial_value(&self, offset: usize) -> u8 {
-        self.duty.section.data.get(offset).copied().unwrap_or(0)
+        self.duty.values.as_deref().and_then(|values| values.get(offset)).copied().unwrap_or(0)
     }
 
     fn states_mut(&mut self, range: &Range<u64>) -> &mut [State] {

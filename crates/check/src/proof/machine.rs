@@ -1,7 +1,8 @@
 //! One run of the image: from reset to the goal, and a short way beyond.
 
 use barelink_image::RunAddress;
-use barelink_sim::{Call, Cpu, Fault, Origin, Register, Semihost, Stop, UndefinedUse, Value};
+use barelink_isa::{arm, riscv};
+use barelink_sim::{Call, Cpu, Decides, Fault, Origin, Register, Semihost, Stop, UndefinedUse, Value};
 
 use super::bus::{Halt, ProofBus};
 use super::devices::{Plan, Site};
@@ -42,6 +43,8 @@ pub struct Arrival {
     decisions: Vec<Site>,
     pub instructions: u64,
     pub sp: Value,
+    /// RISC-V's gp.
+    pub gp: Value,
 }
 
 pub struct Machine<'r, 'p> {
@@ -56,6 +59,8 @@ pub struct Machine<'r, 'p> {
     pub rom_calls: u32,
     /// The bits of a classic ARM core's status register that were seen clear.
     pub unmasked: u64,
+    /// Where `main` returns to. What a program does after that is no part of starting.
+    after_main: Option<u64>,
     host: Semihost,
     traps: u32,
 }
@@ -65,7 +70,20 @@ impl<'r, 'p> Machine<'r, 'p> {
         let (mut cpu, bus, host) =
             (Cpu::new(&program.core()), ProofBus::new(program, duties, plan), Semihost::default());
         goal.addresses().iter().for_each(|&address| cpu.add_breakpoint(address));
-        Self { program, duties, goal, cpu, bus, arrival: None, end_pc: 0, rom_calls: 0, unmasked: 0, host, traps: 0 }
+        Self {
+            program,
+            duties,
+            goal,
+            cpu,
+            bus,
+            arrival: None,
+            end_pc: 0,
+            rom_calls: 0,
+            unmasked: 0,
+            after_main: None,
+            host,
+            traps: 0,
+        }
     }
 
     /// `patience` is how many instructions may pass without anything new happening.
@@ -146,10 +164,19 @@ impl<'r, 'p> Machine<'r, 'p> {
 
     fn arrive(&mut self) {
         let decisions = self.bus.devices.decisions.clone();
-        self.arrival =
-            Some(Arrival { decisions, instructions: self.cpu.instructions(), sp: self.register(Register::Sp) });
+        self.arrival = Some(Arrival {
+            decisions,
+            instructions: self.cpu.instructions(),
+            sp: self.register(Register::Sp),
+            gp: self.register(Register::General(riscv::GP)),
+        });
         self.bus.ledger.phase = Phase::Program;
         self.goal.addresses().iter().for_each(|&address| self.cpu.remove_breakpoint(address));
+        let back = self.register(Register::ReturnAddress);
+        if matches!(self.goal, Goal::Main(_)) && back.is_defined() && self.program.is_code(back.bits) {
+            self.after_main = Some(back.bits & !1);
+            self.cpu.add_breakpoint(back.bits);
+        }
     }
 
     fn run_beyond(&mut self) -> Result<(), End> {
@@ -196,7 +223,22 @@ impl<'r, 'p> Machine<'r, 'p> {
         self.resume_after(stop)
     }
 
+    /// Whether `main`, or the reset handler that it is inlined in, has returned.
+    fn has_returned(&self, stop: Stop) -> bool {
+        const RETURN_FROM_RESET: u64 = 0xffff_fffe;
+        let link = if self.program.is_riscv() { riscv::RA } else { arm::LR };
+        let is_to_nowhere = match self.bus.halt {
+            Some(Halt::Undefined(used)) => used.decides == Decides::JumpTarget && used.origin == Origin::Register(link),
+            _ => matches!(stop, Stop::Fault(_)) && self.cpu.pc() == RETURN_FROM_RESET,
+        };
+        self.after_main == Some(self.cpu.pc()) || is_to_nowhere && (self.arrival.is_some() || self.is_at_goal())
+    }
+
     fn resume_after(&mut self, stop: Stop) -> Result<(), End> {
+        if self.has_returned(stop) {
+            self.bus.halt = None;
+            return Err(End::Exit);
+        }
         match self.bus.halt.take() {
             Some(Halt::Undefined(used)) => return Err(End::Undefined(used)),
             Some(Halt::Unmapped(address)) => self.classify(address)?,

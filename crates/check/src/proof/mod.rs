@@ -15,7 +15,7 @@ mod ledger;
 mod machine;
 mod search;
 
-use barelink_sim::{Fault, Origin};
+use barelink_sim::{Fault, Origin, Register};
 
 use crate::program::Program;
 use crate::rules::vectors;
@@ -60,9 +60,21 @@ pub fn try_first_byte(program: &Program) -> FirstByte {
     let (duties, goal) = (Duties::default(), Goal::entry_point(program));
     let mut machine = Machine::new(program, &duties, &goal, Plan::default());
     machine.enter(program.first.run_address.0);
-    match machine.run_to_goal(BUDGET, BUDGET) {
+    let end = machine.run_to_goal(BUDGET, BUDGET);
+    let is_main = program.value_of("main").is_some_and(|main| main & !1 == program.first.run_address.0);
+    match end {
+        // Only start-up code sets the stack pointer. Without `ENTRY`, it need not pass the entry point.
+        _ if machine.register(Register::Sp).is_defined() && !program.chip.is_some_and(|it| it.boot.called_by_rom) => {
+            FirstByte::Starts
+        }
+        Err(_) if is_main => FirstByte::IsFunction,
         Err(End::Undefined(used)) if matches!(used.origin, Origin::Register(_)) => FirstByte::IsFunction,
-        Err(End::Spin) if !machine.bus.has_guessed => FirstByte::IsFunction,
+        Err(End::Fault(Fault::Bus { .. }))
+            if machine.bus.has_guessed_jump && machine.bus.devices.decisions.is_empty() && program.is_riscv() =>
+        {
+            FirstByte::IsFunction
+        }
+        Err(End::Spin | End::Sleep) if !machine.bus.has_guessed => FirstByte::IsFunction,
         Err(End::Unknown(_) | End::Fault(Fault::Undefined)) if machine.cpu.instructions() < 2 => FirstByte::IsData,
         _ => FirstByte::Starts,
     }

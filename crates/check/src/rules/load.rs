@@ -82,8 +82,10 @@ fn variables_in_flash(program: &Program, section: &Section) -> Option<Diagnostic
 }
 
 /// Initialised variables in a `NOLOAD` section.
-fn values_dropped(program: &Program) -> Option<Diagnostic> {
-    let drops = |section: &&Section| !section.is_loaded() && !names::is_scratch(section.name);
+fn values_dropped<'p>(program: &Program<'p>) -> Option<Diagnostic> {
+    let drops = |section: &&Section<'p>| {
+        !section.is_loaded() && !names::is_scratch(section.name) && program.initial_values(section).is_none()
+    };
     let output = |start: u64| program.firmware.section_at(RunAddress(start)).filter(drops);
     let inputs =
         program.inputs(|it| names::is_data(it.name) && placed_range(it).and_then(|at| output(at.start)).is_some());

@@ -110,6 +110,11 @@ fn not_first(program: &Program, table: &VectorTable) -> Option<Diagnostic> {
 
 /// Whether only a boot header, such as the RP2040's or an i.MX RT's, is stored ahead of the table.
 fn follows_a_header(program: &Program, table: &VectorTable) -> bool {
+    let plain_flash =
+        program.chip.filter(|chip| chip.cpu.is_some() && !chip.boot.has_header).and_then(|chip| chip.flash());
+    if plain_flash.is_some_and(|flash| flash.range.start == program.first.load_address.0) {
+        return false;
+    }
     let section = &program.firmware.sections[table.section];
     let is_ahead = |other: &&Section| (program.first.load_address..section.load_address).contains(&other.load_address);
     if program.loaded_sections().filter(is_ahead).any(|other| names::is_ordinary(other.name)) {

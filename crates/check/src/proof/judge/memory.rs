@@ -81,7 +81,7 @@ fn nearest_loop<'m>(machine: &'m Machine, is_copy: bool, address: u64) -> Option
     let ledger = &machine.bus.ledger;
     let is_of_kind = |sweep: &&Sweep| {
         let begins_in = |it: &&Account| it.range.contains(&sweep.range.start);
-        sweep.settles && ledger.accounts.iter().find(begins_in).is_some_and(|it| it.duty.section.is_loaded() == is_copy)
+        sweep.settles && ledger.accounts.iter().find(begins_in).is_some_and(|it| it.duty.values.is_some() == is_copy)
     };
     let sweeps: Vec<&Sweep> = ledger.sweeps.iter().filter(is_of_kind).collect();
     let ranges = joined(sweeps.iter().map(|sweep| sweep.range.clone()).collect(), 0);
@@ -92,7 +92,7 @@ fn nearest_loop<'m>(machine: &'m Machine, is_copy: bool, address: u64) -> Option
 
 fn explain(machine: &Machine, account: &Account, address: u64, usage: Option<&EarlyUse>) -> Diagnostic {
     let (program, section) = (machine.program, account.duty.section);
-    let (name, is_copy, state) = (section.name_text(), section.is_loaded(), account.state_at(address));
+    let (name, is_copy, state) = (section.name_text(), account.duty.values.is_some(), account.state_at(address));
     let (code, done, does) = if is_copy {
         (&DATA_NOT_INITIALISED, "copied to RAM", "copies")
     } else {

@@ -28,7 +28,12 @@ pub fn conclude(Run { mut machine, end }: Run, findings: &mut Vec<Finding>) -> P
             matches!(end, End::Exit) || *is_optimised && matches!(end, End::Spin | End::Sleep | End::Budget)
         }
         // The user's goal may lie in the middle of start-up.
-        Goal::Symbol(..) => false,
+        Goal::Symbol(..) => {
+            let main = machine.program.value_of("main");
+            machine.arrival.is_some()
+                && !matches!(end, End::Unknown(_))
+                && main.is_none_or(|it| machine.bus.executed.contains(&(it & !1)))
+        }
         _ => machine.arrival.is_some(),
     };
     let is_over = is_over && machine.rom_calls == 0;
@@ -54,7 +59,7 @@ pub fn conclude(Run { mut machine, end }: Run, findings: &mut Vec<Finding>) -> P
 fn summary(machine: &Machine) -> Proof {
     let program = machine.program;
     let bytes = |is_copied: bool| {
-        let duties = machine.duties.sections.iter().filter(|duty| duty.section.is_loaded() == is_copied);
+        let duties = machine.duties.sections.iter().filter(|duty| duty.values.is_some() == is_copied);
         duties.flat_map(|duty| joined(duty.owed.clone(), 0)).map(|range| range.end - range.start).sum()
     };
     let assumptions = [

@@ -66,7 +66,8 @@ fn global_pointer(machine: &Machine) -> Option<Diagnostic> {
     let wanted = program.is_riscv().then(|| program.value_of(GLOBAL_POINTER))??;
     let gp = machine.register(Register::General(riscv::GP));
     let mask = program.firmware.header.encoding.address_mask();
-    if gp.is_defined() && gp.bits & mask == wanted {
+    // `main` may load it, or the run may have ended half-way through loading it again.
+    if [gp, machine.arrival.as_ref()?.gp].iter().any(|gp| gp.is_defined() && gp.bits & mask == wanted) {
         return None;
     }
     let mut user = None;
