@@ -78,18 +78,31 @@ fn find_table(program: &Program) -> Option<VectorTable> {
         is_table(program, section.data.get(offset..)?).then(|| read_table(program, section, offset))
     };
     let at_start = [program.first].into_iter().chain(program.loaded_sections()).find_map(|section| at(section, 0));
+    // A link knows its inputs by name, so it need not search further than a boot header reaches.
+    let searched_words = if program.record.is_some() { 4096 } else { usize::MAX };
     // Inside a section, any list of functions could pass for a table, so its start must be vouched for.
     let by_entry = || {
         program.loaded_sections().find_map(|section| {
-            let resets = program.words(section.data).enumerate().skip(1);
+            let resets = program.words(section.data).enumerate().take(searched_words).skip(1);
             let mut resets = resets.filter(|&(_, word)| word == program.firmware.entry().0 | 1);
             resets.find_map(|(index, _)| at(section, index * 4 - 4).filter(|table| table.handlers().count() > 1))
         })
     };
     let by_name = || {
-        program.symbols().iter().filter(|symbol| names::mentions(symbol.name, &["vector"])).find_map(|symbol| {
-            let section = program.firmware.section_at(symbol.address())?;
-            at(section, (symbol.address() - section.run_address) as usize)
+        let places: Vec<RunAddress> = match program.record {
+            Some(_) => {
+                program.inputs(|it| names::is_vector_table(it.name)).iter().filter_map(|it| it.address).collect()
+            }
+            None => program
+                .symbols()
+                .iter()
+                .filter(|it| names::mentions(it.name, &["vector"]))
+                .map(|it| it.address())
+                .collect(),
+        };
+        places.into_iter().find_map(|address| {
+            let section = program.firmware.section_at(address)?;
+            at(section, (address - section.run_address) as usize)
         })
     };
     at_start.or_else(by_entry).or_else(by_name)

@@ -83,9 +83,7 @@ impl Case {
                 };
                 assert!(is_as_expected && report["findings"][0].is_null(), "{flags:?} {options:?}: {report:#}");
             }
-            if !flags.is_empty() {
-                continue;
-            }
+
             let (_, link) = self.with_chip(&["--check"], |options| compiled.link(&Linker::barelink(BARELINK), options));
             let is_as_expected =
                 self.unknown.as_ref().map_or(link.stderr.is_empty(), |words| link.stderr.contains(words));

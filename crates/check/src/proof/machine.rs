@@ -235,16 +235,14 @@ impl<'r, 'p> Machine<'r, 'p> {
     }
 
     fn resume_after(&mut self, stop: Stop) -> Result<(), End> {
-        if self.has_returned(stop) {
-            self.bus.halt = None;
-            return Err(End::Exit);
-        }
+        let has_returned = self.has_returned(stop);
         match self.bus.halt.take() {
-            Some(Halt::Undefined(used)) => return Err(End::Undefined(used)),
-            Some(Halt::Unmapped(address)) => self.classify(address)?,
             Some(Halt::StackSank(before, call)) if self.is_overflow(before, call) => {
                 return Err(End::StackOverflow(call));
             }
+            _ if has_returned => return Err(End::Exit),
+            Some(Halt::Undefined(used)) => return Err(End::Undefined(used)),
+            Some(Halt::Unmapped(address)) => self.classify(address)?,
             Some(Halt::StackSank(..)) | None => {}
         }
         match stop {

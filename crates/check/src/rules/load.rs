@@ -86,6 +86,7 @@ fn values_dropped<'p>(program: &Program<'p>) -> Option<Diagnostic> {
     let drops = |section: &&Section<'p>| {
         !section.is_loaded() && !names::is_scratch(section.name) && program.initial_values(section).is_none()
     };
+    program.firmware.memory_sections().filter(|section| !names::is_zeroed(section.name)).find(drops)?;
     let output = |start: u64| program.firmware.section_at(RunAddress(start)).filter(drops);
     let inputs =
         program.inputs(|it| names::is_data(it.name) && placed_range(it).and_then(|at| output(at.start)).is_some());
