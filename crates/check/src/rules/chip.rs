@@ -24,8 +24,9 @@ pub fn architecture(program: &Program) -> Option<Finding> {
 
 pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     let Some(chip) = program.chip else { return };
-    let faults = [outside_memory(program, chip), checksum(program, chip), reserved_ram(program, chip)];
+    let faults = [outside_memory(program, chip), reserved_ram(program, chip)];
     findings.extend(faults.into_iter().flatten().map(Finding::fault));
+    findings.extend(checksum(program, chip));
     findings.extend(read_protection(program, chip).map(Finding::suspect));
 }
 
@@ -57,17 +58,25 @@ fn outside_memory(program: &Program, chip: &Chip) -> Option<Diagnostic> {
     })
 }
 
-fn checksum(program: &Program, chip: &Chip) -> Option<Diagnostic> {
+fn checksum(program: &Program, chip: &Chip) -> Option<Finding> {
+    /// Zero, erased flash or `nop`: the word is left for the flashing tool, and most fill it in.
+    const PLACEHOLDERS: [u32; 3] = [0, u32::MAX, 0xe1a0_0000];
     let (offset, base) = (chip.boot.checksum_offset?, chip.flash()?.range.start);
     let words: Vec<u64> = (0..8).map(|index| program.stored_word(base + index * 4)).collect::<Option<_>>()?;
     let sum = words.iter().sum::<u64>() as u32;
     let stored = words[offset as usize / 4] as u32;
     (sum != 0).then(|| {
-        let message = format!("the vector checksum is wrong, so the {} stays in its boot ROM", chip.name);
-        program
+        let (gravity, state) = if PLACEHOLDERS.contains(&stored) {
+            (Gravity::Suspect, "not filled in")
+        } else {
+            (Gravity::Fault, "wrong")
+        };
+        let message = format!("the vector checksum is {state}, so the {} stays in its boot ROM", chip.name);
+        let diagnostic = program
             .at_section(Diagnostic::error(&BOOT_ROM_RULE, message), program.first)
             .note(format!("the first eight words must add up to zero, and the word at {offset:#x} is {stored:#010x}"))
-            .help(format!("store {:#010x} there, unless the flashing tool does", stored.wrapping_sub(sum)))
+            .help(format!("store {:#010x} there, unless the flashing tool does", stored.wrapping_sub(sum)));
+        Finding::new(gravity, diagnostic)
     })
 }
 

@@ -27,8 +27,9 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     let mut spellings = None;
     for stray in &program.unreferenced_functions(|it| !it.is_weak && is_handler_name(it.name) && !is_vector(it)) {
         let spellings = spellings.get_or_insert_with(|| defaults.iter().map(|it| Spelling::of(it)).collect::<Vec<_>>());
-        // Without a record, nothing shows that the function is never called, so only a sure likeness counts.
-        let loosest = if program.record.is_some() { Likeness::Part } else { Likeness::Letters };
+        // Unless it is plain that no vector leads to the function, only a sure likeness counts.
+        let is_stray = program.record.is_some() && (program.is_cortex_m() || stray.value.is_none());
+        let loosest = if is_stray { Likeness::Part } else { Likeness::Letters };
         let spelling = Spelling::of(stray.name);
         let alike = spellings.iter().zip(&defaults).filter_map(|(it, name)| Some((spelling.likeness(it)?, name)));
         let is_toolchain = || {
@@ -99,7 +100,9 @@ impl Spelling {
     fn of(symbol: &[u8]) -> Self {
         let name = plain_name(symbol).to_ascii_lowercase();
         let name = text(&name);
-        let stem = ["irqhandler", "irq_handler", "handler", "isr", "irq"].iter().find_map(|it| name.strip_suffix(it));
+        let stem = ["irqhandler", "irq_handler", "handler", "isr", "irq"]
+            .iter()
+            .find_map(|it| name.strip_suffix(it).filter(|stem| !stem.is_empty()));
         let words = stem.unwrap_or_default().split('_').filter(|word| !word.is_empty()).map(String::from).collect();
         Self { letters: name.bytes().filter(|&letter| letter != b'_').collect(), words }
     }
@@ -119,7 +122,9 @@ impl Spelling {
         let is_sibling = has_stem && !default.words.is_empty() && self.letters.len() == default.letters.len();
         let is_typo = match is_sibling {
             true => is_swap(&self.letters, &default.letters),
-            false => within_edits(&self.letters, &default.letters, if has_stem { 1 } else { 2 }),
+            false => {
+                within_edits(&self.letters, &default.letters, if has_stem || self.letters.len() < 10 { 1 } else { 2 })
+            }
         };
         if is_typo && digits(&self.letters).eq(digits(&default.letters)) {
             return Some(Likeness::Typo);
@@ -173,6 +178,7 @@ mod tests {
             ("TIM1_UP_IRQHandler", "TIM1_UP_TIM10_IRQHandler", Some(Likeness::Part)),
             ("TIM3_IRQHandler", "TIM2_IRQHandler", None),
             ("GPIOF_Handler", "GPIOE_Handler", None),
+            ("Irq_Handler", "Fiq_Handler", None),
             ("DAC_IRQHandler", "RTC_IRQHandler", None),
             ("HAL_RTC_IRQHandler", "RTC_IRQHandler", None),
             ("xPortSysTickHandler", "SysTick_Handler", None),
