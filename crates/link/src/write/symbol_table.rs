@@ -323,7 +323,7 @@ impl Builder<'_> {
                             .any(|output| super::relocations::is_grouped(view, output))
                 })
             };
-            if is_in_table && !is_signature() {
+            if is_in_table && !(view.options.keeps_groups() && is_signature()) {
                 continue;
             }
             let name = file.symbol_name(&raw);
