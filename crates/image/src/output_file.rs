@@ -130,6 +130,7 @@ fn find_target(path: &Path) -> io::Result<Target> {
     Err(io::Error::other("too many levels of symbolic links"))
 }
 
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has file modes"))]
 fn create_temporary(directory: &Path, mode: u32) -> io::Result<(File, Temporary)> {
     let mut options = OpenOptions::new();
     options.read(true).write(true);
