@@ -86,8 +86,10 @@ impl Port<'_> {
 
     #[inline(always)]
     pub fn load(&mut self, address: u64, size: u8) -> Result<Value, Stop> {
+        let mask = u64::MAX >> (64 - 8 * size);
         match self.bus.load(self.access(address, size)) {
-            Ok(value) => Ok(value.moved(|bits| bits & u64::MAX >> (64 - 8 * size))),
+            Ok(value) if value.undefined & mask == 0 => Ok(Value::known(value.bits & mask)),
+            Ok(value) => Ok(value.moved(|bits| bits & mask)),
             Err(error) => Err(stop_for(error, address, AccessKind::Load)),
         }
     }

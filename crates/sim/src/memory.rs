@@ -98,6 +98,7 @@ impl Memory {
     }
 
     /// `None` if any of the 1 to 8 bytes is unmapped.
+    #[inline]
     pub fn read(&self, address: u64, size: u8) -> Option<Value> {
         let region = self.region(address)?;
         if region.room(address) < size.into() {
@@ -117,10 +118,11 @@ impl Memory {
     }
 
     /// Writes as the core does. `false` if any of the bytes is not RAM.
+    #[inline]
     pub fn write(&mut self, address: u64, size: u8, value: Value) -> bool {
         let Some(region) = self.region_mut(address).filter(|region| region.kind == Kind::Ram) else { return false };
         if region.room(address) < size.into() {
-            return self.write(address + 1, size - 1, value.moved(|bits| bits >> 8)) && self.write(address, 1, value);
+            return self.write_across(address, size, value);
         }
         let (number, at) = region.locate(address);
         let Some(page) = region.page_mut(number) else { return false };
@@ -129,6 +131,11 @@ impl Memory {
             bytes[at..at + 8].copy_from_slice(&merged.to_le_bytes());
         }
         true
+    }
+
+    #[cold]
+    fn write_across(&mut self, address: u64, size: u8, value: Value) -> bool {
+        self.write(address + 1, size - 1, value.moved(|bits| bits >> 8)) && self.write(address, 1, value)
     }
 
     /// Writes as a flasher or loader does, to ROM too. `false` on reaching an unmapped byte.

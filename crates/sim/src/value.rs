@@ -16,13 +16,22 @@ pub enum Origin {
     Memory(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Value<Bits = u64> {
     pub bits: Bits,
     /// A mask of the bits that mean nothing.
     pub undefined: Bits,
     /// Meaningful only if some bit is undefined.
     pub origin: Origin,
+}
+
+impl<Bits: Eq + Default> Eq for Value<Bits> {}
+
+impl<Bits: PartialEq + Default> PartialEq for Value<Bits> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.bits, &self.undefined) == (&other.bits, &other.undefined)
+            && (self.undefined == Bits::default() || self.origin == other.origin)
+    }
 }
 
 /// The contents of an ARM register.
@@ -75,6 +84,16 @@ macro_rules! arithmetic {
             #[inline]
             pub fn is_defined(&self) -> bool {
                 self.undefined == 0
+            }
+
+            /// Leaves the origin alone unless it matters, which spares the hottest paths a slow copy.
+            #[inline(always)]
+            pub(crate) fn assign(&mut self, value: Self) {
+                (self.bits, self.undefined) = (value.bits, value.undefined);
+                if !value.is_defined() {
+                    std::hint::cold_path();
+                    self.origin = value.origin;
+                }
             }
 
             /// For an operation that only moves, copies or clears bits.

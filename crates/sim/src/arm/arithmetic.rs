@@ -3,12 +3,10 @@
 use barelink_isa::arm::{Instruction, NONE, Op::*, Operand, PC, SP, Shift};
 use barelink_isa::sign_extend;
 
-use super::{Arm, CARRY, NZCV, merge};
+use super::{Arm, CARRY, NZ, NZCV, merge};
 use crate::engine::Port;
 use crate::value::Word;
 use crate::{Fault, Stop, Value};
-
-const NZ: u32 = 3 << 30;
 
 /// The result in the upper half, and the last bit shifted out in bit 31. `amount` is not zero.
 #[inline]
@@ -46,7 +44,7 @@ impl Arm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn shifted(&self, value: Word, shift: Shift, amount: Word) -> (Word, Word) {
         if amount.bits == 0 {
             return (value.depending_on(amount), self.flags);
@@ -75,7 +73,7 @@ impl Arm {
             let mut flags = sign_and_zero(result);
             flags.bits |= sum.high().bits << 29 | overflow << 28;
             flags.undefined |= sum.high().undefined << 29 | result.undefined >> 31 << 28;
-            self.flags = merge(self.flags, flags, NZCV);
+            self.flags.assign(merge(self.flags, flags, NZCV));
         }
         result
     }
@@ -112,7 +110,7 @@ impl Arm {
                     _ => !b,
                 };
                 if it.sets_flags {
-                    self.flags = merge(shifted_flags, sign_and_zero(result), NZ);
+                    self.flags.assign(merge(shifted_flags, sign_and_zero(result), NZ));
                 }
                 result
             }

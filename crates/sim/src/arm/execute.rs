@@ -17,8 +17,14 @@ const HOLDS: [u16; 16] = {
 const SEMIHOSTING_THUMB: u32 = 0xab;
 const SEMIHOSTING_ARM: u32 = 0x12_3456;
 
+/// 1 or 0.
+#[inline]
+pub(super) fn holds(condition: u8, nzcv: u32) -> u32 {
+    u32::from(HOLDS[usize::from(condition & 15)] >> nzcv & 1)
+}
+
 impl Arm {
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn step(&mut self, it: &Instruction, port: &mut Port) -> Result<(), Stop> {
         self.next = self.pc.wrapping_add(it.size.into());
         self.set(PC, it.pc_value(self.pc).into());
@@ -40,7 +46,7 @@ impl Arm {
     /// Whether a condition holds, as 1 or 0. It is undefined only if the undefined flags could change it.
     #[inline]
     pub(super) fn condition(&self, condition: u8) -> Word {
-        let holds = |nzcv: u32| u32::from(HOLDS[usize::from(condition & 15)] >> nzcv & 1);
+        let holds = |nzcv| holds(condition, nzcv);
         let (nzcv, undefined) = (self.flags.bits >> 28, self.flags.undefined >> 28);
         let uncertain = undefined != 0 && (0..16).any(|flips| holds(nzcv ^ flips & undefined) != holds(nzcv));
         Word { bits: holds(nzcv), undefined: uncertain.into(), origin: self.flags.origin }

@@ -6,6 +6,7 @@ mod cortex_m;
 mod dsp;
 mod execute;
 mod float;
+mod quick;
 mod system_space;
 mod transfer;
 
@@ -14,9 +15,11 @@ use barelink_isa::arm::{self as isa, Features, Instruction, ItState, LR, Op, PC,
 use crate::engine::{Clock, Port, Processor};
 use crate::value::Word;
 use crate::{Fault, Origin, Register, Stop, Value};
+use quick::Quick;
 
 // Bits of the status register.
 const NZCV: u32 = 0xf << 28;
+const NZ: u32 = 3 << 30;
 const CARRY: u32 = 1 << 29;
 const SATURATED: u32 = 1 << 27;
 const GREATER_OR_EQUAL: u32 = 0xf << 16;
@@ -32,8 +35,9 @@ pub(crate) struct Arm {
     next: u32,
     thumb: bool,
     it_state: ItState,
-    /// The registers of the current mode. `r[15]` is what the running instruction reads from `pc`.
-    r: [Word; 16],
+    /// The registers of the current mode. `r[15]` is what the running instruction reads from `pc`, and those
+    /// after it belong to [`quick`].
+    r: [Word; 32],
     /// N, Z, C, V, Q and GE, where the status register has them.
     flags: Word,
     s: [Word; 64],
@@ -72,7 +76,9 @@ impl Arm {
             next: 0,
             thumb: microcontroller,
             it_state: ItState::default(),
-            r: std::array::from_fn(|number| never_written(number as u8)),
+            r: std::array::from_fn(
+                |number| if number < quick::ZERO.into() { never_written(number as u8) } else { 0.into() },
+            ),
             flags: Word { bits: 0, undefined: NZCV, origin: Origin::Flags },
             s: std::array::from_fn(|number| Value::unknown(Origin::FloatRegister(number as u8)).low()),
             fpscr: 0.into(),
@@ -94,7 +100,7 @@ impl Arm {
     /// Writes a register for an instruction that cannot branch.
     #[inline]
     fn set(&mut self, number: u8, value: Word) {
-        self.r[usize::from(number & 15)] = value;
+        self.r[usize::from(number & 15)].assign(value);
     }
 
     pub fn jump(&mut self, entry: u64) {
@@ -176,8 +182,8 @@ impl Arm {
 }
 
 impl Processor for Arm {
-    type Instruction = Instruction;
-    const BLANK: Instruction = Instruction::unknown(0);
+    type Instruction = (Quick, Instruction);
+    const BLANK: Self::Instruction = (Quick::GENERAL, Instruction::unknown(0));
 
     #[inline]
     fn pc(&self) -> u64 {
@@ -189,7 +195,7 @@ impl Processor for Arm {
         u64::from(self.pc) | u64::from(self.it_state.0) << 32 | u64::from(self.thumb) << 40
     }
 
-    fn decode(&self, port: &mut Port) -> Result<Instruction, Stop> {
+    fn decode(&self, port: &mut Port) -> Result<Self::Instruction, Stop> {
         if self.microcontroller && !self.thumb {
             return Err(Fault::ArmState.into());
         }
@@ -202,16 +208,14 @@ impl Processor for Arm {
             isa::decode_arm(u32::from(second) << 16 | u32::from(first))
         };
         // An instruction that the core lacks faults only if its condition holds, so that is left to `execute`.
-        Ok(if instruction.lack(&self.features).is_some() {
-            Instruction { op: Op::Unknown, ..instruction }
-        } else {
-            instruction
-        })
+        let op = if instruction.lack(&self.features).is_some() { Op::Unknown } else { instruction.op };
+        let instruction = Instruction { op, ..instruction };
+        Ok((Quick::of(&instruction, self.pc, self.it_state).unwrap_or(Quick::GENERAL), instruction))
     }
 
     #[inline(always)]
-    fn execute(&mut self, instruction: &Instruction, port: &mut Port) -> Result<(), Stop> {
-        self.step(instruction, port)
+    fn execute(&mut self, (quick, instruction): &Self::Instruction, port: &mut Port) -> Result<(), Stop> {
+        if self.step_quickly(quick, port)? { Ok(()) } else { self.step(instruction, port) }
     }
 
     fn poll(&mut self, port: &mut Port) -> Result<u64, Stop> {

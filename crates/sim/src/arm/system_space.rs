@@ -8,7 +8,6 @@ use barelink_isa::arm::Thumb;
 
 use super::Arm;
 use crate::engine::Port;
-use crate::value::Word;
 use crate::{Fault, Stop};
 
 pub(super) const NMI: u32 = 2;
@@ -268,13 +267,13 @@ impl Arm {
     }
 
     #[cold]
-    pub(super) fn load_system(&mut self, port: &mut Port, address: u32, size: u8) -> Result<Word, Stop> {
+    pub(super) fn load_system(&mut self, port: &mut Port, address: u32, size: u8) -> Result<u32, Stop> {
         let offset = self.system_offset(port, address)?;
         let word = self.read_system(offset, port.clock.cycles());
         if offset == SYST_CSR {
             self.system.systick.control &= !REACHED_ZERO;
         }
-        Ok((word >> (address % 4 * 8) & u32::MAX >> (32 - 8 * size)).into())
+        Ok(word >> (address % 4 * 8) & u32::MAX >> (32 - 8 * size))
     }
 
     fn read_system(&self, offset: u32, now: u64) -> u32 {

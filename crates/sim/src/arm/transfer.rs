@@ -3,7 +3,7 @@
 //! An instruction changes its base register last, so that it can start again after the bus has stopped it.
 
 use barelink_isa::arm::variant::USER;
-use barelink_isa::arm::{Instruction, NONE, Op::*, PC, SP};
+use barelink_isa::arm::{Instruction, NONE, Op::*, Operand, PC, SP};
 use barelink_isa::sign_extend;
 
 use super::classic::USER_MODE;
@@ -39,7 +39,7 @@ impl Arm {
     pub(super) fn load(&mut self, port: &mut Port, address: u32, size: u8) -> Result<Word, Stop> {
         let used = self.aligned(address, size, false, AccessKind::Load)?;
         if system_space::contains(used) && self.microcontroller {
-            return self.load_system(port, used, size);
+            return self.load_system(port, used, size).map(Word::from);
         }
         let word = port.load(used.into(), size)?.low();
         // An ARM7 rotates the word so that the byte asked for comes first.
@@ -59,7 +59,7 @@ impl Arm {
     #[inline(always)]
     pub(super) fn addresses(&self, it: &Instruction, port: &mut Port) -> Result<(u32, Word), Stop> {
         let base = if it.rn == PC { (self.get(PC).bits & !3).into() } else { self.get(it.rn) };
-        let offset = self.operand(it).0;
+        let offset = if it.operand == Operand::Immediate { it.imm.into() } else { self.operand(it).0 };
         let indexed = if it.subtract { base.minus(offset) } else { base.plus(offset) };
         Ok((port.decide(Decides::Address, if it.pre_index { indexed } else { base }.wide())? as u32, indexed))
     }

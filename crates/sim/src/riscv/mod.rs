@@ -59,7 +59,7 @@ impl RiscV {
     #[inline]
     fn set(&mut self, number: u8, value: Value) {
         if number != 0 {
-            self.x[usize::from(number & 31)] = sign_extended(value, self.xlen);
+            self.x[usize::from(number & 31)].assign(sign_extended(value, self.xlen));
         }
     }
 

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use barelink_isa::{Disassembler, InstructionSet};
-use barelink_sim::Core;
+use barelink_sim::{Core, Value};
 use barelink_testkit::{Arch, Run, read, scratch, tool, write};
 
 use crate::board::Board;
@@ -123,7 +123,20 @@ impl Trial<'_> {
         tool(program).current_dir(folder.path()).args(arguments.split(' ')).args(quiet.split(' ')).run();
         let expected = read(&path("after"));
 
-        let mut board = Board::load_for(&path("a.out"), &self.core);
+        self.compare(Board::load_for(&path("a.out"), &self.core), cases, &expected);
+        if arch == Arch::Arm {
+            // Operands that count as undefined have the same bits, but get no short cut.
+            let mut board = Board::load_for(&path("a.out"), &self.core);
+            for address in (self.records_address..).step_by(4).take(expected.len() / 4) {
+                let value = board.ram.memory.read(address, 4).unwrap();
+                board.ram.memory.write(address, 4, Value { undefined: u64::MAX, ..value });
+            }
+            self.compare(board, cases, &expected);
+        }
+    }
+
+    fn compare(&self, mut board: Board, cases: &[Case], expected: &[u8]) {
+        let spare = cases[0].record.len();
         assert_eq!(board.run(), Ok(0), "at {:#x}", board.cpu.pc());
         assert_eq!((board.host.output.len(), expected.len()), (cases.len() * spare, cases.len() * spare));
         let outcomes = cases.iter().zip(board.host.output.chunks(spare).zip(expected.chunks(spare)));
