@@ -113,6 +113,16 @@ fn hand_written_code_is_followed_or_called_unknown() {
 }
 
 #[test]
+fn each_arm7_mode_has_the_room_down_to_the_next_stack() {
+    let code = "F _start; b 1f; .rept 5; b .; .endr; b irq; b .
+        1: ldr r0, =0x40008000; msr cpsr_c, 0xd2; mov sp, r0; sub r0, 16; msr cpsr_c, 0xd3; mov sp, r0; bl main; b .
+        F irq; push {r0-r3, ip, lr}; ldm sp!, {r0-r3, ip, pc}^; F main; b .";
+    let report = assembled("arm7", code);
+    let irq = named(&report, "stacks", "IRQ mode");
+    assert_eq!((&irq["needs"], &irq["room"], &report["verdict"]), (&json!(24), &json!(16), &json!("overflows")));
+}
+
+#[test]
 fn a_very_long_call_chain_is_added_up() {
     let mut code = String::from("F main\n");
     for level in 0..30_000 {

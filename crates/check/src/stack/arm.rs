@@ -8,6 +8,7 @@ use super::state::Known::{self, *};
 use super::state::{Flow, State};
 
 pub const CALLER_SAVED: u32 = 0b0101_0000_0000_1111;
+const MODE: u8 = 0x1f;
 
 struct Step<'s, 'a> {
     it: &'s Instruction,
@@ -34,6 +35,15 @@ pub fn step(it: &Instruction, address: u64, state: &mut State, image: &Image, ex
         Rfe => Flow::InterruptReturn,
         Nop => Flow::Nop,
         Mov if it.rd == it.rm && it.operand == Operand::Plain && it.rd != PC => Flow::Nop,
+        Cps if it.variant & 1 != 0 => {
+            state.mode = Some(it.imm as u8 & MODE);
+            Flow::Next
+        }
+        Msr if it.variant & (variant::SPSR | 1) == 1 => {
+            let status = Step { it, state, image, extent }.operand();
+            state.mode = if let Number(status) = status { Some(status as u8 & MODE) } else { None };
+            Flow::Next
+        }
         Svc | Bkpt => {
             state.forget(0b1111);
             Flow::Next

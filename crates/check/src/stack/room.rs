@@ -141,13 +141,39 @@ pub fn stacks(program: &Program, graph: &Graph, starts: &[Start], roots: &[Root]
     let way_to_main =
         main.and_then(|(entry, _)| graph.reachable([reset_entry].into_iter()).find(|it| it.0.entry == entry));
     let above_main = way_to_main.map_or(0, |(_, depth)| depth);
-    let set_by_reset = || graph.reachable([reset_entry].into_iter()).find_map(|(node, _)| node.routine.stack_top);
+    let set_by_reset =
+        || graph.reachable([reset_entry].into_iter()).find_map(|(node, _)| Some(node.routine.stack_tops.last()?.0));
     let top = table_top
         .or(main_top.map(|sp| sp.saturating_add(above_main)))
         .or_else(|| set_by_reset().filter(|_| program.is_riscv()));
     let above_main = top.zip(main_top).map_or(above_main, |(top, sp)| top - sp);
     let thread = main.map_or(reset, |(_, main)| reset.or(main.plus(Need(above_main, true))));
-    // Other ARM cores give each mode a stack of its own.
-    let shares_stack = program.is_riscv() || program.is_cortex_m();
-    vec![stack(program, "main", top, thread, if shares_stack { handlers } else { nothing })]
+    if program.is_riscv() || program.is_cortex_m() {
+        return vec![stack(program, "main", top, thread, handlers)];
+    }
+    let tops: Vec<_> =
+        graph.reachable([reset_entry].into_iter()).flat_map(|it| it.0.routine.stack_tops.clone()).collect();
+    with_mode_stacks(program, stack(program, "main", top, thread, nothing), &tops, roots)
+}
+
+/// Other ARM cores give each mode a stack of its own. Start-up code mostly lays them out one below the other.
+fn with_mode_stacks(program: &Program, main: Stack, tops: &[(u64, Option<u8>)], roots: &[Root]) -> Vec<Stack> {
+    let mut stacks = vec![main];
+    for (name, mode, vector) in [("IRQ mode", 0x12, 6), ("FIQ mode", 0x11, 7)] {
+        // Handlers in no table are those that an interrupt controller hands to the IRQ vector.
+        let serves = |root: &&Root| root.vectors.contains(&vector) || root.vectors.is_empty() && vector == 6;
+        let handlers = roots.iter().filter(|root| root.role == Role::Handler).filter(serves).map(Need::of);
+        if let Some(need) = handlers.reduce(Need::or).filter(|need| need.0 > 0 || !need.1) {
+            let top = tops.iter().rfind(|it| it.1 == Some(mode)).map(|it| it.0);
+            stacks.push(stack(program, name, top, Need(0, true), need));
+        }
+    }
+    for stack in &mut stacks {
+        let Some(top) = stack.top else { continue };
+        if let Some(next) = tops.iter().map(|it| it.0).filter(|&it| it < top && Some(it) > stack.limit).max() {
+            (stack.limit, stack.room) = (Some(next), Some(top - next));
+            stack.limited_by = Some("the top of another mode's stack".into());
+        }
+    }
+    stacks
 }

@@ -30,7 +30,7 @@ impl Start {
 /// Those that the image's tables and the user name.
 pub fn declared(program: &Program, image: &Image, hints: &Hints) -> Result<Vec<Start>> {
     let mut handlers: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
-    let reset = match program.start() {
+    let mut reset = match program.start() {
         Boot::Vectors(table) => {
             for (number, vector) in table.handlers().filter(|&(number, _)| number > 1) {
                 handlers.entry(vector | 1).or_default().push(number);
@@ -47,6 +47,7 @@ pub fn declared(program: &Program, image: &Image, hints: &Hints) -> Result<Vec<S
         && is_jump(0)
         && CLASSIC_VECTORS.into_iter().filter(|&it| is_jump(it)).count() >= 3
     {
+        reset = super::arm::destination(image, first.run_address.0).unwrap_or(reset);
         for number in CLASSIC_VECTORS {
             let slot = first.run_address.0 + 4 * number as u64;
             handlers.entry(super::arm::destination(image, slot).unwrap_or(slot)).or_default().push(number);

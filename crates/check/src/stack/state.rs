@@ -56,6 +56,8 @@ pub struct State {
     pub registers: [Known; 32],
     /// How many values the last branch let through, if it was a range check.
     pub checked_range: Option<u64>,
+    /// The ARM processor mode that the routine has switched to.
+    pub mode: Option<u8>,
     /// Where the return address was stored, as a depth.
     return_slot: Option<i64>,
     /// The last thing stored on the stack: some code jumps by storing a target and popping it.
@@ -64,7 +66,8 @@ pub struct State {
 
 impl State {
     pub fn at_entry(sp: u8, link: u8) -> Self {
-        let mut state = Self { registers: [Nothing; 32], checked_range: None, return_slot: None, last_stored: None };
+        let mut state =
+            Self { registers: [Nothing; 32], checked_range: None, mode: None, return_slot: None, last_stored: None };
         state.set(sp, Stack(0));
         state.set(link, ReturnAddress);
         state
@@ -128,6 +131,7 @@ impl State {
         self.return_slot = self.return_slot.filter(|_| self.return_slot == other.return_slot);
         self.last_stored = self.last_stored.filter(|_| self.last_stored == other.last_stored);
         self.checked_range = self.checked_range.zip(other.checked_range).map(|(ours, theirs)| ours.max(theirs));
+        self.mode = self.mode.filter(|_| self.mode == other.mode);
         *self != before
     }
 }

@@ -47,8 +47,8 @@ pub struct Routine {
     pub problems: Vec<(u64, Cause)>,
     pub ends_interrupt: bool,
     pub trap_vectors: Vec<u64>,
-    /// The last address that it starts a new stack at.
-    pub stack_top: Option<u64>,
+    /// The addresses that it starts new stacks at, each with its ARM processor mode if that is known.
+    pub stack_tops: Vec<(u64, Option<u8>)>,
 }
 
 impl Routine {
@@ -62,7 +62,7 @@ impl Routine {
         self.problems.extend(other.problems);
         self.ends_interrupt |= other.ends_interrupt;
         self.trap_vectors.extend(other.trap_vectors);
-        self.stack_top = other.stack_top.or(self.stack_top);
+        self.stack_tops.extend(other.stack_tops);
     }
 }
 
@@ -335,7 +335,7 @@ impl<'w, 'a> Walker<'w, 'a> {
             }
             // Start-up code sets up a stack. That may take two instructions, so it counts as done once `sp` rests.
             Number(top) if before == Number(top) || !self.image.is_riscv => {
-                self.found.stack_top = Some(top);
+                self.found.stack_tops.push((top, state.mode));
                 state.set(self.sp, Stack(0));
             }
             Number(top) if matches!(before, Number(_)) => self.watch_stack(address, Number(top), state),
