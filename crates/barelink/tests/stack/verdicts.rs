@@ -123,6 +123,14 @@ fn each_arm7_mode_has_the_room_down_to_the_next_stack() {
 }
 
 #[test]
+fn an_image_that_cannot_start_still_has_depths() {
+    let folder = scratch();
+    let elf = build("rv32", Path::new("frames.c"), "-O1 -Wl,-Ttext=0x80000000", folder.path());
+    let report = report(&elf, &[]);
+    assert!(depth(&report, "main") > 5000 && report["stacks"][0]["top"].is_null());
+}
+
+#[test]
 fn a_very_long_call_chain_is_added_up() {
     let mut code = String::from("F main\n");
     for level in 0..30_000 {

@@ -97,8 +97,11 @@ fn stack(program: &Program, name: &'static str, top: Option<u64>, thread: Need, 
     Stack { name, top, limit, limited_by, room, needs, for_handlers: handlers.0, complete }
 }
 
-/// The stack pointer on entering `main`.
+/// The stack pointer on entering `main`, if the image can start and gets there.
 fn at_main(program: &Program) -> Option<u64> {
+    if matches!(program.start(), crate::start::Start::Misplaced) {
+        return None;
+    }
     proof::run(program, &proof::Goal::find(program, None).ok()?, &mut Vec::new()).stack_at_goal
 }
 
