@@ -242,7 +242,8 @@ impl Printer<'_, '_> {
             let column = ADDRESS_COLUMN + 2 + self.sheet.digits;
             self.sheet.tab(column).size(section.size).put(" (size before relaxing)").end_line();
         }
-        for &symbol in self.symbols.in_section(id) {
+        let is_present = |_: &_| view.plan.output_of[id].is_some_and(|output| view.layout.outputs[output].is_present);
+        for &symbol in self.symbols.in_section(id).iter().filter(is_present) {
             self.sheet.tab(ADDRESS_COLUMN).address(view.address_in(id, view.loaded.symbols[symbol].own.value));
             self.sheet.put("                ").put(self.names.symbols[symbol]).end_line();
         }
