@@ -40,6 +40,7 @@ pub const TOOLCHAINS: &[Package] = &[
 /// What only the tests need. Keep it short: installing counts towards CI's time.
 pub const TEST_TOOLS: &[Package] = &[
     Package("clang", Program("clang")),
+    Package("make", Program("make")),
     // Reads back the debug data that the linker writes.
     Package("gdb-multiarch", Program("gdb-multiarch")),
     Package("sunxi-tools", Program("sunxi-fel")),

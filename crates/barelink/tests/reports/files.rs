@@ -1,6 +1,6 @@
 //! Where reports go, `--reproduce`, and the size of the answer to very many errors.
 
-use barelink_testkit::{Run, scratch, tool};
+use barelink_testkit::{Linker, Run, scratch, tool};
 
 use crate::{BARELINK, Project, SCRIPT, assert_refused, repeated};
 
@@ -24,6 +24,15 @@ fn releases_before_2_40_print_wide_addresses() {
         let map = project.command(&format!("ld -T link.ld main.o -M --like-ld={release}")).run();
         assert!(map.contains(&format!("\n.text           {address}        0x4\n")), "{map}");
     }
+}
+
+#[test]
+fn the_map_lists_what_shrink_folds() {
+    let project = Project::new();
+    let twin = ".section .text.twin#, \"ax\"; .type twin#, %function; twin#: add r0, r0, r1; bx lr; .size twin#, 8";
+    project.assemble("main.o", &format!(".global _start\n_start: bl twin0; bl twin1\n{}", repeated(2, twin)));
+    let map = project.command("ld -T link.ld main.o -M --shrink").run();
+    assert!(map.ends_with("Folded sections\n\n  .text.twin1 0x8 main.o into .text.twin0 main.o\n"), "{map}");
 }
 
 #[test]
@@ -54,7 +63,8 @@ fn replay(project: Project) -> (barelink_testkit::Outcome, Option<Vec<u8>>) {
     tool("tar").arg("-xf").arg(project.path("link.tar")).current_dir(elsewhere.path()).run();
     drop(project);
     let folder = elsewhere.path().join("link");
-    let outcome = tool(BARELINK).args(["ld", "@response.txt"]).current_dir(&folder).outcome();
+    let compiler = [("COLLECT_GCC", "arm-none-eabi-gcc"), ("COLLECT_GCC_OPTIONS", "'-Os' '-flto'")];
+    let outcome = tool(BARELINK).args(["ld", "@response.txt"]).envs(compiler).current_dir(&folder).outcome();
     (outcome, std::fs::read(folder.join("fw.elf")).ok())
 }
 
@@ -70,6 +80,19 @@ fn a_reproduced_link_gives_the_same_bytes_elsewhere() {
     project.write("link.ld", format!("INCLUDE \"{folder}/my scripts/body.ld\" SEARCH_DIR({folder}/assets/../parts)"));
     project.write("arguments", format!("-T link.ld main.o -lthin -b binary assets/font.bin -o {folder}/fw.elf"));
     project.command("ld --reproduce link.tar @arguments --like-ld=2.40 -Map=fw.map").run();
+    let original = project.read("fw.elf");
+    let (outcome, replayed) = replay(project);
+    assert!(replayed == Some(original), "{outcome}");
+}
+
+#[test]
+fn a_link_with_lto_is_replayed_by_the_same_compiler() {
+    let project = Project::new();
+    project.write("start.c", "int count; void _start(void) { count++; }");
+    project.command("arm-none-eabi-gcc -Os -flto -c start.c").run();
+    let mut gcc = project.command("arm-none-eabi-gcc -Os -flto -nostdlib -T link.ld start.o -o fw.elf -s");
+    Linker::barelink(BARELINK).select(&mut gcc);
+    gcc.arg("-Wl,--reproduce=link.tar").run();
     let original = project.read("fw.elf");
     let (outcome, replayed) = replay(project);
     assert!(replayed == Some(original), "{outcome}");

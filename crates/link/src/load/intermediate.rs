@@ -153,7 +153,7 @@ impl Loader<'_> {
         let request = |name, lookup| Request { name, lookup, mode: InputMode::default(), mention: None };
         match addition {
             Addition::Library(name) => self.load_library(request(name, Lookup::Library)),
-            Addition::File(path) => match open(path, false)? {
+            Addition::File(path) => match open(crate::report::reproduce::note_generated(path), false)? {
                 Opened::Object(parsed) => self.add_object(*parsed, Origin::Compiled),
                 other => self.add_file(request(path, Lookup::Exact), path, other),
             },

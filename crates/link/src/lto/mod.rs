@@ -122,6 +122,7 @@ impl Plugin {
     /// The symbols of the object at `offset` in the file, or `None` if the plugin does not want it.
     pub fn claim(&mut self, path: Bytes, offset: u64, size: u64) -> Result<Option<Vec<Declared>>> {
         let Some(hook) = exchange().claim_file else { return Ok(None) };
+        let path = crate::bytes::from_path(&crate::report::reproduce::locate(path));
         let file =
             std::fs::File::open(to_path(path)).map_err(|error| Diagnostic::io("read", &to_path(path), &error))?;
         let handle = std::ptr::without_provenance(self.claimed + 1);

@@ -22,6 +22,8 @@ const ROOT: &str = "root";
 static REPLAYED_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 /// Under `--reproduce`, every file read so far. It outlives a link that fails while loading.
 static JOURNAL: OnceLock<Mutex<BTreeMap<PathBuf, Bytes>>> = OnceLock::new();
+/// What link-time optimisation wrote. A replay compiles these anew, so they are no inputs.
+static GENERATED: Mutex<Vec<Bytes>> = Mutex::new(Vec::new());
 
 /// Must come before the first input is read.
 pub fn begin(options: &Options) {
@@ -35,14 +37,26 @@ pub fn begin(options: &Options) {
 
 /// Where the input called `name` is.
 pub fn locate(name: &[u8]) -> PathBuf {
-    REPLAYED_FOLDER.get().map_or_else(|| to_path(name), |folder| below_root(&folder.join(to_path(name))))
+    REPLAYED_FOLDER
+        .get()
+        .filter(|_| !is_generated(name))
+        .map_or_else(|| to_path(name), |folder| below_root(&folder.join(to_path(name))))
 }
 
 pub fn note_read(name: &[u8], contents: Bytes) -> Bytes {
-    if let Some(journal) = JOURNAL.get() {
+    if let Some(journal) = JOURNAL.get().filter(|_| !is_generated(name)) {
         journal.lock().unwrap_or_else(PoisonError::into_inner).insert(to_path(name), contents);
     }
     contents
+}
+
+pub fn note_generated(name: Bytes) -> Bytes {
+    GENERATED.lock().unwrap_or_else(PoisonError::into_inner).push(name);
+    name
+}
+
+fn is_generated(name: &[u8]) -> bool {
+    GENERATED.lock().unwrap_or_else(PoisonError::into_inner).contains(&name)
 }
 
 fn below_root(absolute: &Path) -> PathBuf {

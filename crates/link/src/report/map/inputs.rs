@@ -1,4 +1,4 @@
-//! The lists that open a map: archive members, common symbols, discarded sections and memory regions.
+//! The lists around the script in a map: archive members, common symbols, discarded and folded sections, and regions.
 
 use super::Names;
 use super::script::SectionSymbols;
@@ -46,6 +46,18 @@ pub fn discarded_sections(sheet: &mut Sheet, view: &View, names: &Names, leftove
         sheet.put(" ").put(leftover.name).tab_or_wrap(16).address(0).size(leftover.size);
         sheet.put(" ").put(names.files[leftover.file]).end_line();
     });
+}
+
+/// What `--shrink` replaced with an equal section. GNU ld has no such list.
+pub fn folded_sections(sheet: &mut Sheet, view: &View, names: &Names) {
+    let mut heading = &["", "Folded sections", ""][..];
+    for fold in &view.loaded.shrunk.folds {
+        let [section, into] = [fold.section, fold.into].map(|id| &view.loaded.inputs.sections[id]);
+        sheet.lines(std::mem::take(&mut heading));
+        // Without an address, the line does not pass for a placed section with tools that add up a map.
+        sheet.put("  ").put(section.name).put(" ").number(section.size).put(" ").put(names.files[section.file]);
+        sheet.put(" into ").put(into.name).put(" ").put(names.files[into.file]).end_line();
+    }
 }
 
 pub fn regions(sheet: &mut Sheet, view: &View) {
