@@ -29,8 +29,9 @@ fn releases_before_2_40_print_wide_addresses() {
 #[test]
 fn the_map_lists_what_shrink_folds() {
     let project = Project::new();
-    let twin = ".section .text.twin#, \"ax\"; .type twin#, %function; twin#: add r0, r0, r1; bx lr; .size twin#, 8";
-    project.assemble("main.o", &format!(".global _start\n_start: bl twin0; bl twin1\n{}", repeated(2, twin)));
+    let twins = repeated(2, "__attribute__((noipa)) int twin#(int x) { return x * 7 + 3; }");
+    project.write("main.c", twins + "int _start(int x) { return twin0(x) + twin1(x); }");
+    project.command("arm-none-eabi-gcc -mcpu=cortex-m3 -Os -ffunction-sections -c main.c").run();
     let map = project.command("ld -T link.ld main.o -M --shrink").run();
     assert!(map.ends_with("Folded sections\n\n  .text.twin1 0x8 main.o into .text.twin0 main.o\n"), "{map}");
 }
