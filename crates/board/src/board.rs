@@ -190,14 +190,14 @@ impl Board {
             _ if self.bus.outside.hung => End::Hung,
             Stop::Budget | Stop::Halted if !has_exited => return None,
             Stop::Breakpoint if self.returns_to_rom && pc == rom::RETURN_ADDRESS => End::Returned,
-            Stop::Breakpoint => {
+            Stop::Breakpoint if !has_exited => {
                 if self.exit == Some(pc) && self.exited.is_none() {
                     let first_argument = Register::General(if matches!(self.core, Core::Arm(_)) { 0 } else { 10 });
                     self.exited = self.cpu.register(first_argument).map(|value| (value.bits as i32, self.cpu.cycles()));
                 }
                 return self.breakpoints.contains(&pc).then_some(Pause::Breakpoint);
             }
-            Stop::Budget | Stop::Halted | Stop::Sleep | Stop::Spin => match self.exited {
+            Stop::Budget | Stop::Halted | Stop::Breakpoint | Stop::Sleep | Stop::Spin => match self.exited {
                 _ if self.faulted => End::Crashed,
                 Some((status, _)) => End::Exit(status),
                 None if self.bus.peripherals.may_interrupt() => return self.idle(),

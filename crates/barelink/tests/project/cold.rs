@@ -16,6 +16,7 @@ fn assert_each_is_named(chip: &str, omissions: &[Omission]) {
         let original = project.edit(file, old, new);
         let outcome = project.simulate("--until ping", "ping");
         assert_fails_with(&outcome, &["P009", note]);
+        assert!(!outcome.stderr.contains("timed out"), "{outcome}");
         assert_eq!(outcome.stdout.is_empty(), outcome.stderr.contains("stays silent"), "{outcome}");
         project.write(file, original);
     }

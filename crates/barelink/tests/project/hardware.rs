@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use barelink_testkit::{Run, scratch};
+use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 
 use crate::{CHIPS, Project, assert_fails_with, barelink};
@@ -83,6 +84,27 @@ fn monitor_fails_when_the_port_is_gone() {
         &barelink().arg("monitor").arg(folder.path().join("tty")).outcome(),
         &["cannot open the serial port"],
     );
+}
+
+#[test]
+fn at_a_terminal_keys_arrive_at_once_and_ctrl_c_restores_it() {
+    let project = Project::new("lpc2148", "c");
+    project.barelink("build").run();
+    let (mut user, name) = pseudo_terminal();
+    let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
+    let modes = || rustix::termios::tcgetattr(&terminal).unwrap().local_modes;
+    let before = modes();
+    let mut run = project.barelink("run --sim --timeout 60");
+    let mut child =
+        run.stdin(terminal.try_clone().unwrap()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut output = BufReader::new(child.stdout.as_mut().unwrap());
+    output.read_line(&mut String::new()).unwrap();
+    assert_ne!(modes(), before);
+    user.write_all(b"x").unwrap();
+    let mut echo = [0];
+    output.read_exact(&mut echo).unwrap();
+    user.write_all(b"\x03").unwrap();
+    assert_eq!((&echo, child.wait().unwrap().code(), modes()), (b"x", Some(0), before));
 }
 
 /// The only tools on the `PATH` are the named ones, and each is `program` instead.

@@ -53,8 +53,9 @@ fn c_runs_from_either_linker() {
 fn cpp_runs_from_either_compiler() {
     for chip in CHIPS {
         let project = Project::new(chip, "cpp");
-        assert_greets_echoes_and_blinks(chip, project.simulate(&format!("{GOALS} --release"), "ping\r"));
         assert_greets_echoes_and_blinks(chip, project.simulate(&format!("{GOALS} --compiler clang"), "ping\r"));
+        project.edit("barelink.toml", "\"-Wextra\"", "\"-Wextra\", \"-flto\"");
+        assert_greets_echoes_and_blinks(chip, project.simulate(&format!("{GOALS} --release"), "ping\r"));
     }
 }
 
@@ -112,7 +113,7 @@ fn the_c_library_and_the_fault_handlers_work() {
 
 #[test]
 fn other_cortex_m_chips_greet_through_semihosting() {
-    for (chip, language) in [("STM32F030F4", "c"), ("STM32L552ZE", "cpp"), ("RP2040", "c")] {
+    for (chip, language) in [("LPC810M021", "c"), ("STM32L552ZE", "cpp"), ("RP2040", "c")] {
         let project = Project::new(chip, language);
         let output = project.barelink("run --sim --timeout 60").run();
         assert!(output.starts_with(&format!("Hello from blink on the {chip}")), "{output}");

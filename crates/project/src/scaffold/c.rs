@@ -15,8 +15,14 @@ macro_rules! sources {
 
 pub fn files(chip: &Chip, board: Board, language: Language, layout: &Layout) -> Files {
     let main = match (board, language) {
-        (Board::OtherCortexM, Language::Cpp) => vec![("src/main.cpp", template!("c/cortex-m/main.c").into())],
-        (Board::OtherCortexM, _) => sources!("c/cortex-m/": "main.c"),
+        (Board::OtherCortexM, _) => {
+            let text = if layout.has_room_for_printf() {
+                template!("c/cortex-m/main.c")
+            } else {
+                template!("c/cortex-m/main_small.c")
+            };
+            vec![(if language == Language::Cpp { "src/main.cpp" } else { "src/main.c" }, text.into())]
+        }
         (_, Language::Cpp) => sources!("c/": "main.cpp", "gpio.h", "timer.h"),
         _ => sources!("c/": "main.c", "gpio.h", "timer.h"),
     };

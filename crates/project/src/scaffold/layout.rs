@@ -45,6 +45,11 @@ impl Layout {
         }
     }
 
+    pub fn has_room_for_printf(&self) -> bool {
+        let code = self.flash.as_ref().unwrap_or(&self.ram);
+        code.end - code.start >= 16 << 10 && self.ram.end - self.ram.start >= 4 << 10
+    }
+
     pub fn stack_size(&self, chip: &Chip) -> String {
         let most = if chip.core == Core::RiscV64 { 16 << 10 } else { 8 << 10 };
         size(((self.ram.end - self.ram.start) / 4).min(most) / 8 * 8)
