@@ -108,7 +108,7 @@ impl Board {
             }
             _ => Self::flashed(chip, firmware, settings)?,
         };
-        board.exit = firmware.symbol("_exit").map(|symbol| symbol.address().0);
+        board.exit = exit_address(firmware);
         board.exit.inspect(|&address| board.cpu.add_breakpoint(address));
         Ok(board)
     }
@@ -286,4 +286,11 @@ impl Board {
         self.cpu.forget_code();
         self.bus.memory.write_bytes(address, bytes)
     }
+}
+
+/// The address of `_exit`, unless the linker has folded another endless loop into it: reaching that is no exit.
+fn exit_address(firmware: &Firmware) -> Option<u64> {
+    let address = firmware.symbol("_exit")?.address();
+    let mut names = firmware.symbols().ok()?.iter().filter(|it| it.is_function() && it.address() == address);
+    names.all(|symbol| symbol.name.to_ascii_lowercase().ends_with(b"exit")).then_some(address.0)
 }

@@ -163,6 +163,11 @@ impl Console {
     /// The error that this ending is, unless it is a success.
     pub fn verdict(&self, ending: Ending) -> Result<()> {
         let message = match ending {
+            Ending::Exited(0) if self.has_seen_text() == Some(false) => {
+                Diagnostic::warning(&RUN_ENDED, "the program exited with status 0 before the awaited text appeared")
+                    .emit();
+                return Ok(());
+            }
             Ending::Reached | Ending::Exited(0) => return Ok(()),
             Ending::Quit if self.watch.until.is_none() => return Ok(()),
             Ending::Quit => "the run was interrupted".into(),

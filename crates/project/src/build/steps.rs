@@ -92,10 +92,10 @@ impl Builder<'_> {
         let parse = if step.role == Role::Link { depfile::linker_inputs } else { depfile::prerequisites };
         let mut read = [&step.inputs[..], &step.command[..1]].concat();
         for path in step.depfiles.iter().map(|path| root.join(path)) {
-            let Ok(text) = std::fs::read(&path) else { return Ok(None) };
+            let Ok(text) = std::fs::read_to_string(&path) else { return Ok(None) };
             // Or a later run could be credited with this list.
             let _ = std::fs::remove_file(&path);
-            read.extend(parse(&String::from_utf8_lossy(&text)));
+            read.extend(parse(&text));
         }
         Ok(Some(Files { read, written: step.outputs.clone() }))
     }

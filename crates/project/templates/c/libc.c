@@ -17,10 +17,13 @@ void *__dso_handle;
 /* With -flto, the compiler cannot see that the library calls these functions. */
 #define HOOK __attribute__((used))
 
+/* For a debugger to read. */
+volatile int exit_status;
+
 /* There is nothing to return to. A console that can do better replaces this. */
 HOOK __attribute__((weak)) void _exit(int status)
 {
-    (void)status;
+    exit_status = status;
     for (;;) {}
 }
 

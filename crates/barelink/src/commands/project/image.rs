@@ -19,7 +19,7 @@ pub struct Choice {
     /// A linked program, instead of the project in this folder
     elf: Option<PathBuf>,
     /// The chip that the ELF file is for; by default, the project's
-    #[arg(long, requires = "elf")]
+    #[arg(long)]
     chip: Option<String>,
     /// Load the image even if the boot proof shows a fault
     #[arg(long)]
@@ -73,6 +73,12 @@ impl Choice {
     pub fn prepare(&self) -> Result<Image> {
         let Some(elf) = &self.elf else {
             let project = Manifest::required()?;
+            if let Some(name) = &self.chip
+                && barelink_chips::find(name)?.name != project.chip.name
+            {
+                let message = format!("`--chip` names `{name}`, but this project is for the {}", project.chip.name);
+                return Err(Diagnostic::error(&USAGE, message));
+            }
             let built = self.build.build(&project)?;
             eprint!("{}", build::describe(&built));
             let image = Image::open(&built.elf, project.chip.clone(), Some(project))?;
