@@ -68,6 +68,8 @@ pub struct Build {
     pub toolchain: Option<String>,
     pub libc: Option<Libc>,
     pub target_flags: Option<Vec<String>>,
+    /// Whether release builds link with `--shrink`.
+    pub shrink: Option<bool>,
     pub defines: Vec<String>,
     pub flags: Vec<Spanned<String>>,
     pub cflags: Vec<Spanned<String>>,

@@ -84,7 +84,7 @@ fn rust_runs_from_barelink_and_from_cargo() {
         let installed = std::path::Path::new(env!("CARGO_BIN_EXE_barelink")).with_file_name("");
         let mut cargo = with_target(barelink_testkit::cargo());
         cargo.env("PATH", format!("{}:{}", installed.display(), std::env::var("PATH").unwrap()));
-        let output = cargo.args(["run", "--", "--sim", "--timeout=60", "--until=Fault: "]).run();
+        let output = cargo.args(["run", "--release", "--", "--sim", "--timeout=60", "--until=Fault: "]).run();
         assert!(output.starts_with("Hello") && output.contains(" at pc=0x"), "{output}");
     }
 }
@@ -99,9 +99,12 @@ fn the_c_library_and_the_fault_handlers_work() {
             project.edit("barelink.toml", "newlib-nano", libc);
         }
         project.replace_main("runtime.c");
-        let outcome = project.simulate("--until never", "a line\r");
-        let expected = "data 42 7, bss 0, constructors ab, float 3\nmalloc stops at the stack: yes\nread a line\n";
-        assert_eq!((outcome.code, outcome.stdout.as_str()), (Some(3), expected), "{outcome}");
+        for options in ["--until never", "--until never --release"] {
+            let outcome = project.simulate(options, "a line\r");
+            assert_eq!(outcome.stderr.contains("shrink"), options.ends_with("release"), "{outcome}");
+            let expected = "data 42 7, bss 0, constructors ab, float 3\nmalloc stops at the stack: yes\nread a line\n";
+            assert_eq!((outcome.code, outcome.stdout.as_str()), (Some(3), expected), "{outcome}");
+        }
 
         project.replace_main("fault.c");
         let outcome = project.simulate("--force", "");

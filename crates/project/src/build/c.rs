@@ -74,6 +74,10 @@ impl Builder<'_> {
         Ok(Tools { toolchain, clang, facts })
     }
 
+    fn shrinks(&self) -> bool {
+        self.options.release && !self.options.gnu_ld && self.manifest.build.shrink != Some(false)
+    }
+
     /// The flags that the link shares, because with `-flto` it compiles too.
     fn code_flags(&self) -> Vec<String> {
         let level = if self.options.release { "-Os" } else { "-Og" };
@@ -93,6 +97,7 @@ impl Builder<'_> {
         command.extend((toolchain.libc == Libc::None).then(|| "-ffreestanding".into()));
         command.extend(values(&build.include).flat_map(|folder| ["-I".into(), folder]));
         command.push(format!("-DCONSOLE_BAUD={}", self.manifest.console.baud.map_or(crate::USUAL_BAUD, u32::from)));
+        command.extend(self.shrinks().then(|| "-DBARELINK_SHRINK".into()));
         command.extend(build.defines.iter().map(|definition| format!("-D{definition}")));
         command.extend(self.code_flags());
         let object = format!("{}/objects/{}.o", self.folder, object_name(source));
@@ -131,6 +136,7 @@ impl Builder<'_> {
         if !self.options.gnu_ld {
             // The proof that follows the link includes the linker's own checks.
             command.extend([format!("-B{BUILD_FOLDER}/linker/"), "-Wl,--no-check,--no-warn-rwx-segments".into()]);
+            command.extend(self.shrinks().then(|| "-Wl,--shrink".into()));
             inputs.push(tool::this_program()?.display().to_string());
         }
         command.extend(values(&self.manifest.build.ldflags));

@@ -18,13 +18,20 @@ static bool console_started;
 
 int main(void);
 
+/* barelink's linker supplies this. It does the same as the loops below, and also unpacks compressed data. */
+void __barelink_init_memory(void);
+
 __attribute__((used)) void start(void)
 {
+#ifdef BARELINK_SHRINK
+    __barelink_init_memory();
+#else
     const uint32_t *stored = __data_load;
     for (uint32_t *word = __data_start; word < __data_end; word++)
         *word = *stored++;
     for (uint32_t *word = __bss_start; word < __bss_end; word++)
         *word = 0;
+#endif
 #if defined(__PICOLIBC__) && defined(PICOLIBC_TLS)
     _set_tls(__tls_base);
 #endif

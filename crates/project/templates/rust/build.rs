@@ -1,10 +1,13 @@
-//! Tells the linker where the memory map is, and has it write a map file.
+//! Tells the linker where the memory map is, has it write a map file, and lets it shrink release builds.
 
 fn main() {
-    let folder = |name| std::env::var(name).expect("Cargo sets this");
+    let variable = |name| std::env::var(name).expect("Cargo sets this");
     println!("cargo::rerun-if-changed=memory.x");
-    println!("cargo::rustc-link-search={}", folder("CARGO_MANIFEST_DIR"));
-    for argument in [{{link_arguments}}, &format!("-Map={}/firmware.map", folder("OUT_DIR"))] {
+    println!("cargo::rustc-link-search={}", variable("CARGO_MANIFEST_DIR"));
+    for argument in [{{link_arguments}}, &format!("-Map={}/firmware.map", variable("OUT_DIR"))] {
         println!("cargo::rustc-link-arg={argument}");
+    }
+    if variable("PROFILE") == "release" {
+        println!("cargo::rustc-link-arg=--shrink");
     }
 }
