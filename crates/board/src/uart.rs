@@ -61,6 +61,8 @@ pub struct Uart16550 {
     interrupt_enable: u32,
     /// Writes to the divisor's low byte since the last to LCR. Several are meant as data.
     divisor_writes: u32,
+    /// The firmware believes that it has exposed the divisor, but the UART was not running.
+    lost_exposure: bool,
 }
 
 impl Uart16550 {
@@ -113,6 +115,16 @@ impl Uart16550 {
             _ => {}
         }
         self
+    }
+
+    /// The same while the UART is not running. A write meant for the divisor is no attempt to send.
+    #[must_use]
+    pub fn written_dead(self, offset: u32, value: u32, uart: &impl Uart, outside: &mut Outside) -> Self {
+        outside.write_dead(uart, offset == Self::DATA && !self.lost_exposure);
+        Self {
+            lost_exposure: if offset == Self::LINE_CONTROL { value & 0x80 != 0 } else { self.lost_exposure },
+            ..self
+        }
     }
 
     /// What the line settings lack. `fraction` further divides the clock.

@@ -17,6 +17,8 @@ fn assert_each_is_named(chip: &str, omissions: &[Omission]) {
         let outcome = project.simulate("--until ping", "ping");
         assert_fails_with(&outcome, &["P009", note]);
         assert!(!outcome.stderr.contains("timed out"), "{outcome}");
+        let concerns_pins = file == "src/gpio.c" || old.contains("FUNCTION");
+        assert_eq!(outcome.stderr.contains("no pin carries"), concerns_pins, "{outcome}");
         assert_eq!(outcome.stdout.is_empty(), outcome.stderr.contains("stays silent"), "{outcome}");
         project.write(file, original);
     }

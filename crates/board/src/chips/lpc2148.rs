@@ -193,7 +193,8 @@ impl Peripherals for Lpc2148 {
         if let Some((index, offset)) = locate(store.address, UARTS, BLOCK_SIZE, 2) {
             let uart = Port { chip: self, index };
             if !uart.is_running() {
-                return outside.write_dead(&uart, offset == 0);
+                self.uarts[index] = self.uarts[index].written_dead(offset, store.bits, &uart, outside);
+                return;
             }
             self.uarts[index] = self.uarts[index].written(offset, store.bits, &uart, outside);
             return self.registers.store(store);
