@@ -165,7 +165,9 @@ fn parse<Header: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> object::Resul
         });
     }
 
-    for section in table.iter().filter(|section| section.link(endian) == symbol_table.section()) {
+    // GNU ld 2.40 types any section whose name starts with `.rel` as relocations, also Atmel's `.relocate`.
+    let is_allocated = |section: &Header::SectionHeader| section.sh_flags(endian).0 & elf::SHF_ALLOC.0 != 0;
+    for section in table.iter().filter(|it| it.link(endian) == symbol_table.section() && !is_allocated(it)) {
         let rel = section.rel(endian, bytes)?.map_or(&[][..], |(entries, _)| entries);
         let rela = section.rela(endian, bytes)?.map_or(&[][..], |(entries, _)| entries);
         let rel = rel.iter().map(|entry| Crel::from_rel(entry, endian));

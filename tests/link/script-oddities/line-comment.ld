@@ -1,0 +1,6 @@
+SECTIONS {
+  .text 0x1000 : {
+    //*sections.o(.text.apple)
+    *(.text*)
+  }
+}
