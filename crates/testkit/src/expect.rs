@@ -12,6 +12,8 @@ pub struct Expect {
     pub error: Vec<String>,
     /// The link succeeds and says each of these, on either stream.
     pub messages: Vec<String>,
+    /// Differences outside the promise pass, such as which section a symbol of an empty one is moved to.
+    pub only_the_promise: bool,
     /// Standard output is GNU ld's.
     pub same_stdout: bool,
     /// These files, which the link writes, are GNU ld's.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use barelink_testkit::compare::{Comparison, Job, Linked, Side, Verdict, first_different_line};
+use barelink_testkit::random::RandomLink;
 use barelink_testkit::{
     Build, Case, Elf, Linker, Reference, Run, response_file, rust, scratch, target_folder, tool, write,
 };
@@ -18,6 +19,11 @@ pub fn run(case: Case, barelink: &Linker) -> Check {
     let build = case.build_in(&folder);
     write(&folder.join("ld.args"), response_file::render(&build.ld_arguments()));
     check(&build, barelink).map_err(|fault| format!("{}\n{fault}\nin {}", build.case.about, folder.display()))
+}
+
+pub fn random(seed: u64, barelink: &Linker) -> Check {
+    let comparison = RandomLink::new(seed).compare(barelink, scratch().path()).ok_or("it does not assemble")?;
+    require(comparison.agrees(), || format!("{comparison}\n`cargo xtask random {seed} 1` reduces it"))
 }
 
 fn check(build: &Build, barelink: &Linker) -> Check {
@@ -96,7 +102,7 @@ fn says(output: &str, texts: &[String]) -> Check {
 fn agrees(build: &Build, comparison: &Comparison) -> Check {
     let expect = &build.case.expect;
     require(comparison.agrees() && comparison.verdict != Verdict::BothRefuse, || comparison.to_string())?;
-    require(comparison.details.is_empty(), || comparison.to_string())?;
+    require(comparison.details.is_empty() || expect.only_the_promise, || comparison.to_string())?;
 
     let Comparison { gnu, barelink, .. } = comparison.exact();
     if expect.same_stdout {

@@ -7,6 +7,9 @@ mod checks;
 use barelink_testkit::{Linker, all_firmware, cases_in, rust_firmware, workspace_root};
 use libtest_mimic::{Arguments, Trial};
 
+/// Four for each of the nine targets. `cargo xtask random` runs more.
+const RANDOM_SEEDS: std::ops::Range<u64> = 0..36;
+
 fn main() -> std::process::ExitCode {
     let binary = std::env::var_os("BARELINK_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_barelink").into());
     let barelink = Linker::barelink(binary);
@@ -14,8 +17,13 @@ fn main() -> std::process::ExitCode {
     let cases = [all_firmware(), rust_firmware(), cases_in(&workspace_root().join("tests/link"))].concat().into_iter();
     let trials = cases.map(|case| {
         let barelink = barelink.clone();
-        let is_pending = pending.lines().any(|name| name == "*" || name == case.name);
+        let is_pending = pending.lines().any(|name| name == case.name);
         Trial::test(case.name.clone(), move || Ok(checks::run(case, &barelink)?)).with_ignored_flag(is_pending)
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    let random = RANDOM_SEEDS.map(|seed| {
+        let (name, barelink) = (format!("random-{seed}"), barelink.clone());
+        let is_pending = pending.lines().any(|line| line == name);
+        Trial::test(name, move || Ok(checks::random(seed, &barelink)?)).with_ignored_flag(is_pending)
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.chain(random).collect()).exit_code()
 }
