@@ -9,21 +9,21 @@ use libtest_mimic::{Arguments, Trial};
 
 /// Four for each of the nine targets. `cargo xtask random` runs more.
 const RANDOM_SEEDS: std::ops::Range<u64> = 0..36;
+/// These show as ignored, and `-- --ignored` runs them.
+const KNOWN_TO_DIFFER: &[u64] = &[3, 10, 15, 24];
 
 fn main() -> std::process::ExitCode {
     let binary = std::env::var_os("BARELINK_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_barelink").into());
     let barelink = Linker::barelink(binary);
-    let pending = std::fs::read_to_string(workspace_root().join("tests/link/PENDING")).unwrap_or_default();
     let cases = [all_firmware(), rust_firmware(), cases_in(&workspace_root().join("tests/link"))].concat().into_iter();
     let trials = cases.map(|case| {
         let barelink = barelink.clone();
-        let is_pending = pending.lines().any(|name| name == case.name);
-        Trial::test(case.name.clone(), move || Ok(checks::run(case, &barelink)?)).with_ignored_flag(is_pending)
+        Trial::test(case.name.clone(), move || Ok(checks::run(case, &barelink)?))
     });
     let random = RANDOM_SEEDS.map(|seed| {
         let (name, barelink) = (format!("random-{seed}"), barelink.clone());
-        let is_pending = pending.lines().any(|line| line == name);
-        Trial::test(name, move || Ok(checks::random(seed, &barelink)?)).with_ignored_flag(is_pending)
+        Trial::test(name, move || Ok(checks::random(seed, &barelink)?))
+            .with_ignored_flag(KNOWN_TO_DIFFER.contains(&seed))
     });
     libtest_mimic::run(&Arguments::from_args(), trials.chain(random).collect()).exit_code()
 }

@@ -79,8 +79,11 @@ pub fn compared_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
     sections.into_iter()
 }
 
+/// Not those that LTO leaves in debug sections, whose layout is no part of the promise.
 pub fn named_symbols(elf: &Elf) -> impl Iterator<Item = &Symbol> {
-    elf.symbols.iter().filter(|symbol| symbol.is_ordinary() && symbol.is_defined())
+    elf.symbols
+        .iter()
+        .filter(|symbol| symbol.is_ordinary() && symbol.is_defined() && !symbol.section.starts_with(".debug"))
 }
 
 fn describe_sections(elf: &Elf) -> Vec<String> {

@@ -10,7 +10,8 @@ use crate::elf::{Elf, Symbol};
 
 pub fn is_veneer(symbol: &Symbol) -> bool {
     let has_suffix = ["_veneer", "_from_arm", "_from_thumb"].iter().any(|suffix| symbol.name.ends_with(suffix));
-    symbol.name.starts_with("__") && has_suffix
+    let is_secure_gateway = symbol.section == ".gnu.sgstubs" && symbol.size == 8;
+    symbol.name.starts_with("__") && has_suffix || is_secure_gateway
 }
 
 pub struct Veneers<'a> {

@@ -96,6 +96,8 @@ impl Script<'_> {
             let forms =
                 ["*(@)", "*(@)", "KEEP(*(@))", "*(SORT(@))", "*(SORT_BY_ALIGNMENT(@))", "*(EXCLUDE_FILE(1.o) @)"];
             let form = pick(self.rng, &forms);
+            // Nobody sorts or splits the unwind index.
+            let form = if name == ".ARM.exidx" { forms[0] } else { form };
             self.add(form.replace('@', pattern) + " ");
         }
         self.statements();
