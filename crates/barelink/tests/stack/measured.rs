@@ -90,6 +90,8 @@ fn no_call_goes_deeper_than_its_bound_and_most_reach_it() {
         let build = firmware(name).build();
         let elf = build.link(&Linker::Gnu, &[]);
         let (report, depths) = (report(&elf, &[]), observe(&elf));
+        let is_constructor_loop = |it: &&serde_json::Value| it["function"] == "__libc_init_array";
+        assert_eq!(list(&report, "unknowns").iter().find(is_constructor_loop), None, "{name}");
         for function in list(&report, "functions").iter().filter(|it| it["complete"] == true) {
             let Some(&depth) = depths.get(&function["address"].as_u64().unwrap()) else { continue };
             let bound = function["depth"].as_u64().unwrap();

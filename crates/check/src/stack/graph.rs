@@ -96,7 +96,8 @@ impl<'g, 'a> Graph<'g, 'a> {
             None => walk::walk(self.image, entry, &mut self.fuel),
         };
         let function = self.image.extent(entry & !1).filter(|it| it.is_sized).map_or(entry & !1, |it| it.range.start);
-        let mut hinted = self.hinted_calls.get(&function).cloned();
+        let mut hinted =
+            self.hinted_calls.get(&function).cloned().or_else(|| self.image.constructors_called_by(function));
         // The deepest call comes first, so later calls of the same target add nothing.
         let mut seen = foldhash::HashSet::default();
         for call in std::mem::take(&mut routine.calls) {

@@ -63,8 +63,12 @@ impl<'a> Image<'a> {
         let mut sections: Vec<_> = program.loaded_sections().filter(|it| it.size > 0).collect();
         sections.sort_by_key(|it| it.run_address);
 
-        let bounds =
-            |list| Some(program.value_of(&format!("__{list}_start"))?..program.value_of(&format!("__{list}_end"))?);
+        let bounds = |list| {
+            Some(
+                program.firmware.symbol(&format!("__{list}_start"))?.value
+                    ..program.firmware.symbol(&format!("__{list}_end"))?.value,
+            )
+        };
         let holds_variable = |address| placed().any(|it| it.kind == abi::STT_OBJECT && it.value == address);
         let mut lists: Vec<_> =
             ["preinit_array", "init_array", "fini_array", "bothinit_array"].into_iter().filter_map(bounds).collect();
@@ -184,6 +188,13 @@ impl<'a> Image<'a> {
     pub fn listed_functions(&self, address: u64) -> impl Iterator<Item = u64> {
         let lists = self.lists.iter().filter(move |it| (it.start..=it.end).contains(&address));
         lists.flat_map(|it| it.clone().step_by(self.word_size.into()).map_while(|at| self.stored(at, self.word_size)))
+    }
+
+    /// All that the C library's loop over the constructors can call, however it was compiled.
+    pub fn constructors_called_by(&self, function: u64) -> Option<Vec<u64>> {
+        self.function_at(function).filter(|it| it.name == b"__libc_init_array")?;
+        self.firmware.symbol("__init_array_start").or_else(|| self.firmware.symbol("__bothinit_array_start"))?;
+        Some(self.lists.iter().flat_map(|it| self.listed_functions(it.start)).collect())
     }
 
     /// The place of every function or code label with this name, or the place that a number gives.
