@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         probes_and_bare_scripts_link_in_silence,
         regions_travel_in_the_image,
         a_stripped_link_is_still_checked,
+        compressed_data_is_followed,
         until_names_another_goal,
         an_inlined_main_is_found,
         a_fault_names_its_source_line,
@@ -96,6 +97,21 @@ fn a_stripped_link_is_still_checked() {
     let broken = board().edited(&[NO_COPY]).compile(&[]);
     assert!(broken.link(&barelink(), &["-s", "--check"]).1.stderr.contains("error[B012]"));
     assert_eq!(check_json(&broken.link(&Linker::Gnu, &["-s"]).0, &[])["findings"][0]["code"], "B012");
+}
+
+fn compressed_data_is_followed() {
+    let call = "void __barelink_init_memory(void); __barelink_init_memory();";
+    let project = board().edited(&[
+        ["startup.c", "for (unsigned *from = _sidata, *to = _sdata; to < _edata;) *to++ = *from++;", ""],
+        ["startup.c", "for (unsigned *to = _sbss; to < _ebss;) *to++ = 0;", call],
+        ["main.c", "errors;", "errors, table[400] = { [300] = 9 };"],
+        ["main.c", "errors != 0", "errors != 0 || table[300] != 9"],
+    ]);
+    let compiled = project.compile(&[]);
+    let (elf, link) = compiled.link(&barelink(), &["--shrink", "--check"]);
+    assert!(link.succeeded() && !link.stderr.contains("[B0"), "{link}");
+    let report = check_json(&elf, &[]);
+    assert_eq!((&report["verdict"], &report["proof"]["bytes_to_copy"]), (&"pass".into(), &1604.into()));
 }
 
 fn until_names_another_goal() {
