@@ -104,7 +104,7 @@ impl Inputs {
 }
 
 /// lld cannot read picolibc's script, so it gets a copy without ALIGN_WITH_INPUT and a backward move.
-fn adapt_for_lld(mut arguments: Vec<String>, folder: &Path) -> Result<Vec<String>> {
+pub fn adapt_for_lld(mut arguments: Vec<String>, folder: &Path) -> Result<Vec<String>> {
     if let Some(index) = arguments.iter().position(|word| word == "-Tpicolibc.ld") {
         let mut candidates =
             arguments.iter().filter_map(|word| Some(Path::new(word.strip_prefix("-L")?).join("picolibc.ld")));

@@ -7,6 +7,7 @@ mod generated;
 mod link;
 mod measure;
 mod project;
+mod size;
 mod tools;
 
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use crate::packages;
 const GROUPS: &[fn(&Bench) -> Result<()>] = &[
     // Each prints its own table.
     link::run,
+    size::run,
     tools::run,
     check::run,
     project::run,

@@ -61,7 +61,9 @@ pub fn drop_unused(work: &mut Work) -> Result<Option<Vec<SectionId>>> {
     let is_gone = |&id: &SectionId| !live.is_live(id) && !is_marker(id);
     // Merged sections point into each other, so they stay until their entries are dropped one by one.
     let is_shared = |id: SectionId| work.shapes.edit(id).is_some_and(|edit| edit.contents.is_some());
-    let gone: Vec<_> = work.allocated().filter(is_gone).filter(|&id| !is_shared(id)).collect();
+    let is_tied = |&id: &SectionId| work.section(id).is_allocated() || work.section(id).link.is_some();
+    let gone: Vec<_> =
+        work.plan.inputs.iter().copied().filter(is_tied).filter(is_gone).filter(|&id| !is_shared(id)).collect();
     for &id in &gone {
         work.plan.output_of[id] = None;
         work.live.withdraw(id);

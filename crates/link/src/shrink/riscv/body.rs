@@ -1,5 +1,7 @@
 //! The code that the linker adds, and the stack frame at each of its instructions.
 
+use std::ops::Range;
+
 use barelink_isa::riscv::{RA, T0};
 
 use super::jump::{Jump, Labels, Manner};
@@ -89,8 +91,8 @@ impl Body {
         repeat: &Repeat,
         number: usize,
     ) -> Self {
-        let (first, link) = (repeat.starts[0], if repeat.way == Way::ThroughT0 { T0 } else { RA });
-        let (code, steps) = (program.code_of(first), &program.steps[first..first + repeat.count]);
+        let (first, link) = (repeat.places[0].start, if repeat.way == Way::ThroughT0 { T0 } else { RA });
+        let (code, steps) = (program.code_of(first), &program.steps[repeat.places[0].clone()]);
         let (base, last) = (steps[0].offset, &steps[steps.len() - 1]);
         let destination = last.destination.map(|to| to as usize);
         let end = last.offset + if destination.is_some() { 0 } else { last.length.into() };
@@ -99,6 +101,9 @@ impl Body {
         match last.flow {
             Flow::Next if code.is_compressed => bytes.extend((0x8002 | u16::from(link) << 7).to_le_bytes()),
             Flow::Next => bytes.extend((0x67 | u32::from(link) << 15).to_le_bytes()),
+            // Without the bits that make it link, the call is a jump.
+            Flow::IndirectCall if last.length == 2 => bytes[(last.offset - base) as usize + 1] &= !0x10,
+            Flow::IndirectCall => bytes[(last.offset - base) as usize] &= !0x80,
             _ => bytes.extend(jump.map_or(&[][..], |_| &[0; 4])),
         }
         let name = format!("__{}_{number}", if repeat.way == Way::Tail { "tail" } else { "outlined" });
@@ -133,7 +138,7 @@ impl Body {
     ) -> Self {
         let symbols = target.section().map_or(&[][..], |id| &facts[id].symbols);
         let name =
-            symbols.iter().find(|symbol| symbol.offset == target.value).map_or(&b"code"[..], |symbol| symbol.name);
+            symbols.iter().rfind(|symbol| symbol.offset <= target.value).map_or(&b"code"[..], |symbol| symbol.name);
         let section = add_code(work, facts, join(&[name, b".springboard"]), vec![0; 4], place);
         work.loaded.shrunk.jumps.insert(section, vec![ending_jump(0, target, true)]);
         Self { section, link: RA, frames: vec![(0, frame)] }
@@ -143,17 +148,18 @@ impl Body {
         start_of(self.section)
     }
 
-    /// The jump that replaces the place at `start`, and the number of steps that it stands for.
-    pub(super) fn entry(&self, program: &Program, repeat: &Repeat, start: usize) -> (Jump, usize) {
-        let (steps, manner) = (&program.steps[start..start + repeat.count], repeat.way.manner());
+    /// The jump that replaces a place, and the number of steps that it stands for.
+    pub(super) fn entry(&self, program: &Program, repeat: &Repeat, place: &Range<usize>) -> (Jump, usize) {
+        let (steps, manner, whole) = (&program.steps[place.clone()], repeat.way.manner(), &repeat.places[0]);
+        let skipped = program.steps[whole.end - place.len()].offset - program.steps[whole.start].offset;
         let is_prologue =
             |it: &Step| sets_frame_pointer(it) || matches!(framing(it, program.is_64), Framing::Adjusts(..0));
         let jump = Jump {
             offset: steps[0].offset,
             length: steps.iter().map(|step| u32::from(step.length)).sum(),
-            target: self.start(),
+            target: Definition { value: skipped.into(), ..self.start() },
             manner,
-            is_compressible: program.code_of(start).is_compressed && manner.is_compressible(program.is_64),
+            is_compressible: program.code_of(place.start).is_compressed && manner.is_compressible(program.is_64),
             shortest: 2,
             labels: match repeat.way {
                 Way::BeforeCall => Labels::Lead,
@@ -161,7 +167,7 @@ impl Body {
                 _ => Labels::LinesLead,
             },
         };
-        (jump, repeat.count)
+        (jump, place.len())
     }
 }
 

@@ -35,6 +35,9 @@ impl Liveness {
     pub fn of(program: &Program) -> Self {
         let count = program.steps.len();
         let mut liveness = Self { live: vec![0; count], returns: vec![Return::OnStack; count] };
+        for function in 0..program.functions.len() {
+            while liveness.sweep_forward(program, function) {}
+        }
         let mut held = vec![false; program.functions.len()];
         loop {
             let mut has_changed = false;
@@ -47,11 +50,7 @@ impl Liveness {
                 break;
             }
         }
-        for function in
-            (0..program.functions.len()).filter(|&it| program.codes[program.functions[it].code].is_rewritable)
-        {
-            while liveness.sweep_forward(program, function) {}
-        }
+
         liveness
     }
 
@@ -68,6 +67,8 @@ impl Liveness {
     fn sweep_back(&mut self, program: &Program, function: usize, held: &mut [bool], has_changed: &mut bool) -> bool {
         let (range, code) = (program.functions[function].steps.clone(), program.functions[function].code);
         let listed = range.clone().filter(|&it| program.steps[it].is_listed).fold(0, |all, it| all | self.live[it]);
+        let has_table =
+            program.codes[code].is_rewritable && program.steps[range.clone()].iter().skip(1).any(|it| it.is_listed);
         let mut has_grown = false;
         for index in range.clone().rev() {
             let step = &program.steps[index];
@@ -105,6 +106,8 @@ impl Liveness {
                 Flow::Call(_) | Flow::Opaque => after | RA_READ | T0_UNSURE,
                 Flow::IndirectCall => after & (T0_READ | T0_HELD),
                 Flow::Return => on_leaving,
+                // A compiler restores `ra` before a tail call, so this jump goes through a table.
+                Flow::IndirectJump if has_table && self.returns[index] == Return::OnStack => listed | on_leaving,
                 Flow::IndirectJump => listed | RA_READ | on_leaving,
             };
             let bits = |mask: u32, ra, t0| ((mask >> RA & 1) as u8 * ra) | ((mask >> T0 & 1) as u8 * t0);

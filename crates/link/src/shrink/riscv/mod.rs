@@ -59,7 +59,7 @@ pub(super) fn shrink(work: &mut Work, facts: &mut Survey, progress: &mut Progres
             for repeat in repeats.extract_if(.., |repeat| (repeat.way == Way::Tail) == (technique == Technique::Tails))
             {
                 let body = Body::outline(work, facts, &program, &repeat, bodies.len());
-                replaced.extend(repeat.starts.iter().map(|&start| (start, body.entry(&program, &repeat, start))));
+                replaced.extend(repeat.places.iter().map(|place| (place.start, body.entry(&program, &repeat, place))));
                 added.entry(repeat.anchor).or_default().push(body.section);
                 bodies.push(body);
             }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::jump::Manner;
 use super::liveness::Liveness;
 use super::program::{Flow, Program};
-use super::tokens::{Token, Way, tokens};
+use super::tokens::{Framing, Token, Way, framing, tokens};
 use super::{Anchors, NEARBY, SHORT_REACH};
 use crate::ids::SectionId;
 use crate::shrink::survey::Survey;
@@ -20,10 +20,12 @@ use crate::shrink::{Switches, Technique};
 /// In steps. Longer runs are stored in parts, which costs little and bounds the search.
 const LONGEST: usize = 48;
 
+/// Outlining itself brings places closer, and a springboard may catch those that it does not.
+const HOPED_REACH: u64 = SHORT_REACH + SHORT_REACH / 32;
+
 pub struct Repeat {
-    /// The first step of each place.
-    pub starts: Vec<usize>,
-    pub count: usize,
+    /// The steps of each place, the longest first. The others are ends of that one, and enter its body part of the way in.
+    pub places: Vec<Range<usize>>,
     pub way: Way,
     /// The section that its body follows.
     pub anchor: SectionId,
@@ -66,7 +68,7 @@ pub fn find(work: &Work, facts: &Survey, trial: &Trial, program: &Program, switc
     let mut search = Search {
         program,
         facts,
-        tokens: tokens(work, facts, program),
+        tokens: tokens(work, facts, trial, program),
         liveness: Liveness::of(program),
         anchors: Anchors::of(work, facts, trial),
         ends: Vec::new(),
@@ -82,12 +84,13 @@ pub fn find(work: &Work, facts: &Survey, trial: &Trial, program: &Program, switc
         let plans = ways.filter(|&way| candidate.ways & way as u8 != 0).filter_map(|way| search.plan(candidate, way));
         let Some((saved, repeat)) = plans.max_by_key(|plan| plan.0).filter(|plan| plan.0 > 0) else { continue };
         if queue.peek().is_none_or(|next| next.0 <= saved) {
-            repeat.starts.iter().for_each(|&start| search.is_taken[start..start + repeat.count].fill(true));
+            repeat.places.iter().for_each(|place| search.is_taken[place.clone()].fill(true));
             repeats.push(repeat);
         }
         // Places that were out of reach may be worth a second body.
         queue.push((saved, index));
     }
+    repeats.iter_mut().for_each(|repeat| search.grow(repeat));
     repeats
 }
 
@@ -134,6 +137,41 @@ impl Search<'_> {
         candidates
     }
 
+    /// Whether the register for the return address is free before a step.
+    fn has_link(&self, way: Way, step: usize) -> bool {
+        match way {
+            Way::ThroughRa => self.liveness.is_ra_free(step),
+            Way::ThroughT0 => self.liveness.is_t0_free(step),
+            Way::BeforeCall | Way::Tail => true,
+        }
+    }
+
+    /// Lengthens a body at its front, for as long as two of its places agree on the step before. That costs no jump.
+    fn grow(&mut self, repeat: &mut Repeat) {
+        let (way, mut growing) = (repeat.way, &mut repeat.places[..]);
+        while growing[0].len() < LONGEST {
+            let token_before = |place: &Range<usize>| {
+                let index = place.start.checked_sub(1).filter(|_| !self.tokens[place.start].is_first)?;
+                let (step, token) = (&self.program.steps[index], self.tokens[index]);
+                // One description of the frame must hold for every way in.
+                let is_framing = matches!(framing(step, self.program.is_64), Framing::Adjusts(_) | Framing::Saves(..));
+                let is_movable =
+                    step.flow == Flow::Next && token.ways & way as u8 != 0 && (way == Way::Tail || !is_framing);
+                (is_movable && !self.is_taken[index] && self.has_link(way, index)).then_some(token.number)
+            };
+            growing.sort_by_key(token_before);
+            let groups = growing.chunk_by(|a, b| token_before(a) == token_before(b));
+            let best = groups.filter_map(|group| Some((group.len(), token_before(&group[0])?))).max();
+            let Some((count @ 2.., token)) = best else { break };
+            growing.sort_by_key(|place| token_before(place) != Some(token));
+            growing = &mut growing[..count];
+            for place in &mut *growing {
+                place.start -= 1;
+                self.is_taken[place.start] = true;
+            }
+        }
+    }
+
     /// The bytes of a run in the latest layout.
     fn size(&self, start: usize, end: usize) -> i64 {
         let (first, last) = (&self.program.steps[start], &self.program.steps[end]);
@@ -154,12 +192,7 @@ impl Search<'_> {
         let mut starts = Vec::<usize>::new();
         for &end in &self.ends[candidate.ends.start as usize..candidate.ends.end as usize] {
             let start = end as usize + 1 - count;
-            let is_free = match way {
-                Way::ThroughRa => self.liveness.is_ra_free(start),
-                Way::ThroughT0 => self.liveness.is_t0_free(start),
-                Way::BeforeCall | Way::Tail => true,
-            };
-            if is_free
+            if self.has_link(way, start)
                 && starts.last().is_none_or(|last| last + count <= start)
                 && !self.is_taken[start..start + count].contains(&true)
             {
@@ -180,18 +213,13 @@ impl Search<'_> {
             (self.program.code_of(first), starts.iter().map(|&it| steps[it].address).collect::<Vec<_>>());
         let zone = self.facts[code.id].zone?;
         let is_compressible = code.is_compressed && way.manner().is_compressible(self.program.is_64);
-        let near = self.anchors.busiest(zone, &addresses, SHORT_REACH).filter(|_| is_compressible);
+        let near = self.anchors.busiest(zone, &addresses, HOPED_REACH).filter(|_| is_compressible);
         let (anchor, near) = near.or_else(|| Some((self.anchors.busiest(zone, &addresses, NEARBY)?.0, 0..0)))?;
 
         let last = &steps[first + count - 1];
         let ending = match last.flow {
-            Flow::Next => {
-                if code.is_compressed {
-                    2
-                } else {
-                    4
-                }
-            }
+            Flow::Next if code.is_compressed => 2,
+            Flow::Next => 4,
             _ if last.is_jump => 4 - i64::from(last.size),
             _ => 0,
         };
@@ -204,6 +232,7 @@ impl Search<'_> {
             saved += gain * i64::from(is_worthwhile);
             is_worthwhile
         });
-        (starts.len() > 1).then_some((saved, Repeat { starts, count, way, anchor: anchor.1 }))
+        let places: Vec<_> = starts.into_iter().map(|start| start..start + count).collect();
+        (places.len() > 1).then_some((saved, Repeat { places, way, anchor: anchor.1 }))
     }
 }

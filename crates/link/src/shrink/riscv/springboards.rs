@@ -29,7 +29,7 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
     }
     long.sort_unstable();
     let anchors = Anchors::of(work, facts, trial);
-    let entries: Map<_, _> = bodies.iter().map(|body| (body.section, body.frames[0].1.clone())).collect();
+    let entries: Map<_, _> = bodies.iter().map(|body| (body.section, body.frames.clone())).collect();
     let mut added = Map::<_, Vec<_>>::default();
     for group in long.chunk_by(|a, b| (a.0, a.1, a.2) == (b.0, b.1, b.2)).filter(|group| group.len() > 2) {
         let (zone, section, offset, ..) = group[0];
@@ -42,7 +42,8 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
             };
             let (.., like, index) = part[near.start];
             let arriving = || program.find(work, section, offset).map(|step| Frame::on_arriving(program, step));
-            let frame = entries.get(&section).cloned().or_else(arriving).unwrap_or_default();
+            let in_body = entries.get(&section).and_then(|frames| frames.iter().find(|it| u64::from(it.0) == offset));
+            let frame = in_body.map(|it| it.1.clone()).or_else(arriving).unwrap_or_default();
             let target = work.loaded.shrunk.jumps[&like][index].target;
             let body = Body::springboard(work, facts, target, frame, [like, anchor]);
             for &(.., id, index) in &part[near.clone()] {

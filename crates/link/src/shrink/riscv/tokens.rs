@@ -1,13 +1,14 @@
 //! Gives equal numbers to steps that can stand in for each other, and says in which ways each may be moved.
 
-use barelink_isa::riscv::{GP, Op, RA, SP, T0};
+use barelink_isa::riscv::{A0, GP, Op, RA, SP, T0};
 
+use super::NEARBY;
 use super::program::{Flow, Function, Program, Step};
 use crate::bytes::Map;
-use crate::ids::SymbolId;
+use crate::ids::{SectionId, SymbolId};
 use crate::input::SymbolKind;
 use crate::shrink::survey::Survey;
-use crate::shrink::work::Work;
+use crate::shrink::work::{Trial, Work};
 use crate::symbols::Site;
 use crate::target::riscv_types as types;
 
@@ -95,7 +96,13 @@ struct Key {
     reference: Option<(u32, bool, Site, Option<SymbolId>, u64)>,
 }
 
-pub fn tokens(work: &Work, facts: &Survey, program: &Program) -> Vec<Token> {
+pub fn tokens(work: &Work, facts: &Survey, trial: &Trial, program: &Program) -> Vec<Token> {
+    // So far from gp and from zero that no `lui` for it will ever go.
+    let gp = work.view(trial).address_of(b"__global_pointer$").unwrap_or(0);
+    let is_remote = |id: SectionId| {
+        let Some(output) = work.plan.output_of[id].map(|output| &trial.layout.outputs[output]) else { return false };
+        [0, gp, 1 << 32].into_iter().all(|base| output.address.0.abs_diff(base) > trial.flash + output.size + NEARBY)
+    };
     let (mut tokens, mut numbers) = (vec![Token::default(); program.steps.len()], Map::default());
     let mut lone_addends = (usize::MAX, Map::default());
     for function in &program.functions {
@@ -118,7 +125,9 @@ pub fn tokens(work: &Work, facts: &Survey, program: &Program) -> Vec<Token> {
             if let Some(relocation) = program.relocation_of(index).filter(|_| step.destination.is_none()) {
                 let (target, addend) = work.referent(code.id, &relocation).unwrap_or_default();
                 let is_movable = match relocation.kind {
-                    types::HI20 | types::LO12_I | types::LO12_S => lone_addends.1[&relocation.symbol].is_some(),
+                    types::HI20 | types::LO12_I | types::LO12_S => {
+                        lone_addends.1[&relocation.symbol].is_some() || target.section().is_some_and(is_remote)
+                    }
                     types::PCREL_HI20 => step.length == 8,
                     _ => false,
                 };
@@ -176,11 +185,14 @@ fn ways_of(program: &Program, function: &Function) -> Vec<(usize, u8, bool)> {
         let is_access = is_store(step.instruction.op) || matches!(step.instruction.op, Op::Lw | Op::Ld);
         is_access && step.instruction.rs1 == base && framing(step, program.is_64) == Framing::Nothing
     };
-    let saves_variables = steps.iter().any(|step| matches!(framing(step, program.is_64), Framing::Saves(18..32, _)));
+    let saves_variables = steps.iter().any(|step| step.writes >> 19 & 0x1ff != 0);
     let is_unoptimised = !saves_variables && steps.iter().filter(uses_frame).count() * 6 >= steps.len();
 
     let mut all = Vec::<(usize, u8, bool)>::with_capacity(steps.len());
-    let (mut ends_statement, mut block) = (false, 0);
+    let (mut ends_statement, mut was_closing, mut block) = (false, false, 0);
+    let restores = |index: usize| {
+        program.steps.get(index).is_some_and(|it| matches!(framing(it, program.is_64), Framing::Restores(..)))
+    };
     for (index, step) in function.steps.clone().zip(steps) {
         let frame = framing(step, program.is_64);
         let is_local = step.destination.is_some_and(|to| function.steps.contains(&(to as usize)));
@@ -188,6 +200,7 @@ fn ways_of(program: &Program, function: &Function) -> Vec<(usize, u8, bool)> {
             Flow::Return => Way::Tail as u8,
             Flow::Jump if step.is_jump && !is_local => Way::Tail as u8,
             Flow::Call(RA) if step.is_jump => Way::BeforeCall as u8,
+            Flow::IndirectCall if step.reads >> RA & 1 == 0 => Way::BeforeCall as u8,
             Flow::Next if !is_delicate(step) && (step.instruction.op != Op::Auipc) => {
                 plain_ways(step, frame, has_frame_pointer)
             }
@@ -197,7 +210,10 @@ fn ways_of(program: &Program, function: &Function) -> Vec<(usize, u8, bool)> {
         if step.is_entered {
             block = all.len();
         }
-        all.push((index, ways, step.is_entered || ends_statement));
+        // The closing brace is a line too. Its code moves the result into place, and restores registers.
+        let is_closing = is_unoptimised && (restores(index) || (step.writes == 1 << A0 && restores(index + 1)));
+        all.push((index, ways, step.is_entered || ends_statement || (is_closing && !was_closing)));
+        was_closing = is_closing;
         // A loop of one block is where a call would cost the most, and may be a timed delay.
         if step.flow != Flow::Next {
             if step.destination == Some(all[block].0 as u32) && !matches!(step.flow, Flow::Call(_)) {

@@ -1,0 +1,76 @@
+//! `--shrink`: programs behave as they do without it, are smaller, and can still be debugged.
+//!
+//! The programs in `tests/shrink` are those that a careless technique would break.
+
+mod debugging;
+mod random;
+mod techniques;
+
+use std::path::{Path, PathBuf};
+
+use barelink_testkit::{Build, Case, Elf, Linker, all_firmware, cases_in, rust_firmware, workspace_root};
+
+fn barelink() -> Linker {
+    Linker::barelink(env!("CARGO_BIN_EXE_barelink"))
+}
+
+/// The variants of a folder in `tests/shrink`.
+fn cases(folder: &str) -> Vec<Case> {
+    let mut cases = cases_in(&workspace_root().join("tests/shrink"));
+    cases.retain(|case| case.folder.ends_with(folder));
+    assert!(!cases.is_empty(), "no case {folder}");
+    cases
+}
+
+/// An output, and what the linker printed.
+struct Linked {
+    file: PathBuf,
+    printed: String,
+}
+
+impl Linked {
+    #[track_caller]
+    fn new(build: &Build, options: &[&str]) -> Self {
+        let file = build.folder.join(format!("out{}.elf", options.concat().replace([',', '=', '/'], "-")));
+        Self { printed: build.link_to(&barelink(), &file, options).expect_success(), file }
+    }
+
+    /// Links and boots a case, which must print what it says.
+    #[track_caller]
+    fn booted(build: &Build, options: &[&str]) -> Self {
+        let linked = Self::new(build, options);
+        let expected = build.case.output.as_deref().expect("the case boots");
+        assert_eq!(build.case.target.boot(&linked.file), expected, "{} with {options:?}", build.case.name);
+        linked
+    }
+
+    /// The printed saving of a technique, if it ran.
+    fn saved(&self, technique: &str) -> Option<i64> {
+        self.printed.lines().find_map(|line| line.trim().strip_prefix(technique)?.trim().parse().ok())
+    }
+
+    #[track_caller]
+    fn address(&self, symbol: &str) -> u64 {
+        Elf::read(&self.file).symbol(symbol).unwrap_or_else(|| panic!("no symbol {symbol}")).value
+    }
+}
+
+/// The bytes that an image stores, as GNU `size` counts them.
+fn flash(build: &Build, file: &Path) -> i64 {
+    use barelink_testkit::Run;
+    let table = build.case.target.arch.tool("size").arg(file).run();
+    table.lines().nth(1).unwrap().split_whitespace().take(2).map(|bytes| bytes.parse::<i64>().unwrap()).sum()
+}
+
+#[test]
+fn the_test_firmware_boots_and_the_printed_savings_are_real() {
+    // An unoptimised barelink takes too long over SQLite; `cargo xtask bench size` boots that.
+    for case in all_firmware().into_iter().chain(rust_firmware()).filter(|case| !case.name.starts_with("sqlite")) {
+        let build = case.build();
+        let (plain, shrunk) = (Linked::new(&build, &[]), Linked::booted(&build, &["--shrink"]));
+        let (before, after) = (flash(&build, &plain.file), flash(&build, &shrunk.file));
+        assert!(after <= before, "{} grew from {before} to {after}", build.case.name);
+        let parts = shrunk.printed.lines().skip(1).filter_map(|line| line.split(' ').next_back()?.parse::<i64>().ok());
+        assert_eq!(parts.sum::<i64>(), before - after, "{}: {}", build.case.name, shrunk.printed);
+    }
+}

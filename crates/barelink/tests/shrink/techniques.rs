@@ -1,0 +1,100 @@
+//! Each technique does its work, and backs off where it must.
+
+use barelink_image::shrink_record::ShrinkRecord;
+use barelink_testkit::{Elf, Run, firmware, read, tool};
+
+use crate::{Linked, barelink, cases, flash};
+
+const TECHNIQUES: [&str; 9] =
+    ["unwind", "strings", "fold", "order", "small-data", "relax", "tails", "outline", "springboards"];
+
+fn record(linked: &Linked) -> ShrinkRecord {
+    let bytes = read(&linked.file);
+    ShrinkRecord::read(&barelink_image::Elf::parse("out.elf", &bytes).unwrap()).unwrap()
+}
+
+#[test]
+fn folding_keeps_the_addresses_that_are_compared_and_leaves_tables_alone() {
+    for case in cases("identity") {
+        let build = case.build();
+        let shrunk = Linked::booted(&build, &["--shrink"]);
+        for (one, other) in [("called_a", "called_b"), ("even_a", "even_b"), ("odd_a", "odd_b")] {
+            assert_eq!(shrunk.address(one), shrunk.address(other), "{}", build.case.name);
+        }
+        assert_ne!(shrunk.address("hook_a"), shrunk.address("hook_b"));
+        let folds: Vec<_> = record(&shrunk).folds.into_iter().map(|fold| (fold.name, fold.into)).collect();
+        for (name, into) in [("called_b", "called_a"), ("taken_b", "taken_a"), ("taken_d", "taken_a")] {
+            assert!(folds.contains(&(name.into(), into.into())), "{}: {folds:?}", build.case.name);
+        }
+    }
+}
+
+#[test]
+fn an_unused_string_goes_from_a_section_that_is_live() {
+    let mut case = cases("identity").remove(0);
+    case.cflags += " -fno-data-sections";
+    let build = case.build();
+    let holds_it = |linked: Linked| {
+        let text = b"this string is never used";
+        Elf::read(&linked.file).section(".text").unwrap().data.windows(text.len()).any(|bytes| bytes == text)
+    };
+    assert!(holds_it(Linked::new(&build, &["--shrink", "--no-shrink=strings"])));
+    assert!(!holds_it(Linked::new(&build, &["--shrink"])));
+}
+
+#[test]
+fn outlining_respects_live_registers_handlers_computed_jumps_and_code_in_ram() {
+    for case in cases("registers") {
+        let build = case.build();
+        let shrunk = Linked::booted(&build, &["--shrink"]);
+        let is_outlined = |function: &str| {
+            let mut objdump = build.case.target.arch.tool("objdump");
+            objdump.arg(format!("--disassemble={function}")).arg(&shrunk.file).run().contains("<__outlined_")
+        };
+        let functions = ["free_1", "inner", "handler", "computed", "in_ram"];
+        assert_eq!(functions.map(is_outlined), [true, false, false, false, false], "{}", build.case.name);
+    }
+}
+
+#[test]
+fn unwind_tables_stay_right_if_they_are_read_and_go_if_not() {
+    for case in cases("unwinding") {
+        let build = case.build();
+        let saved = Linked::booted(&build, &["--shrink"]).saved("unwind").unwrap();
+        assert_eq!(saved > 0, build.case.name.ends_with("unread"), "{} saved {saved}", build.case.name);
+    }
+}
+
+#[test]
+fn the_init_routine_copies_clears_and_unpacks() {
+    for case in cases("init") {
+        let build = case.build();
+        let (plain, shrunk) = (Linked::booted(&build, &[]), Linked::booted(&build, &["--shrink"]));
+        assert!(shrunk.saved("compress") > Some(700), "{}: {}", build.case.name, shrunk.printed);
+        assert!(flash(&build, &shrunk.file) < flash(&build, &plain.file) - 700);
+        assert_eq!(record(&shrunk).unpacked[0].0.0, shrunk.address("ram_start"));
+        let proof = tool(env!("CARGO_BIN_EXE_barelink")).arg("check").arg(&shrunk.file).outcome();
+        assert!(proof.succeeded(), "{proof}");
+    }
+}
+
+#[test]
+fn each_technique_can_be_switched_off_alone() {
+    let build = firmware("picolibc-rv32").build();
+    for technique in TECHNIQUES {
+        let shrunk = Linked::booted(&build, &["--shrink", &format!("--no-shrink={technique}")]);
+        assert_eq!(TECHNIQUES.map(|it| shrunk.saved(it).is_some()), TECHNIQUES.map(|it| it != technique));
+    }
+    let [plain, undone] =
+        [&[][..], &["--shrink", "--no-shrink"]].map(|options| read(&Linked::new(&build, options).file));
+    assert!(plain == undone);
+    let refusal = build.try_link(&barelink(), &["-Wl,--no-shrink=folding"]).1;
+    assert!(!refusal.succeeded() && refusal.stderr.contains("springboards"), "{refusal}");
+}
+
+#[test]
+fn debug_data_does_not_change_the_image() {
+    let build = firmware("picolibc-rv32").build();
+    let code = |options| Elf::read(&Linked::new(&build, options).file).section(".text").unwrap().data.clone();
+    assert!(code(&["--shrink"]) == code(&["--shrink", "--strip-debug"]));
+}
