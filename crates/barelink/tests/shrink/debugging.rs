@@ -42,7 +42,8 @@ fn backtraces(build: &Build, linked: &Linked, limit: usize) -> Vec<Vec<(String, 
 fn compare_backtraces(build: &Build, limit: usize) -> BTreeSet<&'static str> {
     // A folded function goes by another name.
     let (plain, shrunk) = (Linked::new(build, &[]), Linked::new(build, &["--shrink", "--no-shrink=fold"]));
-    let expected = backtraces(build, &plain, limit);
+    // A shortened call is one instruction in place of two, so the shrunk program may get further.
+    let expected = backtraces(build, &plain, limit + limit / 4);
     let mut kinds = BTreeSet::new();
     for found in backtraces(build, &shrunk, limit) {
         let kind = ["__outlined_", "__tail_", ".springboard"].into_iter().find(|kind| found[0].0.contains(kind));
