@@ -74,7 +74,7 @@ impl BoardBus {
     fn store_register(&mut self, access: Access, value: Value) -> Result<(), BusError> {
         let (word, shift) = (self.begin(access)?, access.address % 4 * 8);
         let (bits, mask) = ((value.bits & mask(access)) << shift, mask(access) << shift);
-        self.polled.1 = 0;
+        (self.polled.1, self.outside.deaf) = (0, None);
         for (address, half) in [(word, 0), (word.wrapping_add(4), 32)].into_iter().filter(|(_, half)| mask >> half != 0)
         {
             let store = Store { address, bits: (bits >> half) as u32, mask: (mask >> half) as u32 };

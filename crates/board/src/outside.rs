@@ -46,6 +46,8 @@ pub struct Outside {
     pub cycle: u64,
     /// The firmware waits for a UART that can never answer.
     pub hung: bool,
+    /// A UART found unable to receive since the last write to a register. Wording why on each poll would be slow.
+    pub deaf: Option<&'static str>,
     hertz: u32,
     /// When the core's clock last changed.
     epoch: (u64, f64),
@@ -104,12 +106,14 @@ impl Outside {
         if self.input.is_empty() {
             return false;
         }
-        let missing = uart.missing(Side::Receive, self.settings);
-        let ready = missing.is_empty();
-        if !ready && self.count_poll() == POLLS_OF_A_WAIT {
-            self.complain(uart, Side::Receive, missing);
+        if self.deaf != Some(uart.name()) && uart.missing(Side::Receive, self.settings).is_empty() {
+            return true;
         }
-        ready
+        self.deaf = Some(uart.name());
+        if self.count_poll() == POLLS_OF_A_WAIT {
+            self.complain(uart, Side::Receive, uart.missing(Side::Receive, self.settings));
+        }
+        false
     }
 
     pub fn receive(&mut self, uart: &impl Uart) -> u32 {
