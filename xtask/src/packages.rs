@@ -51,7 +51,7 @@ pub const TEST_TOOLS: &[Package] = &[
     Package("node-typescript", Program("tsc")),
 ];
 
-pub const BENCH_TOOLS: &[Package] = &[Package("time", Program("time"))];
+pub const BENCH_TOOLS: &[Package] = &[Package("time", Program("time")), Package("mold", Program("mold"))];
 
 pub const BINUTILS_SOURCE: &str = "/usr/src/binutils";
 pub const GNU_TEST_SUITE: &[Package] = &[Package("binutils-source", Folder(BINUTILS_SOURCE))];

@@ -13,25 +13,47 @@ const FLAGS: [&str; 5] = ["-Os", "-g", "-ffunction-sections", "-fdata-sections",
 /// Placeholders as long as the numbers that replace them: a module's own, and those of the two it calls.
 const PLACEHOLDERS: [&str; 3] = ["QSELF", "QNEXT", "QELSE"];
 
-pub const SCRIPT: &str = "ENTRY(module_00000_run)
+pub const SCRIPT: &str = "ENTRY(reset)
 MEMORY { FLASH (rx) : ORIGIN = 0x10000000, LENGTH = 64M  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64M }
 SECTIONS {
-  .text : { *(.text .text.*) } > FLASH
+  .text : { KEEP(*(.start)) *(.text .text.*) } > FLASH
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > FLASH
   .drivers : { KEEP(*(SORT(.drivers.*))) } > FLASH
-  .data : { *(.data .data.*) __global_pointer$ = . + 0x800; *(.sdata .sdata.*) } > RAM AT> FLASH
-  .bss : { *(.sbss .sbss.* .bss .bss.*) } > RAM
+  .data : { data_start = .; *(.data .data.*) __global_pointer$ = . + 0x800; *(.sdata .sdata.*) data_end = .; } > RAM AT> FLASH
+  .bss : { bss_start = .; *(.sbss .sbss.* .bss .bss.*) bss_end = .; } > RAM
+  data_image = LOADADDR(.data);
+  stack_top = ORIGIN(RAM) + LENGTH(RAM);
 }
 ";
+
+/// With it the program boots, so that `--check` has all of RAM's set-up to follow.
+const START_UP: &str = r#"extern unsigned data_start[], data_end[], data_image[], bss_start[], bss_end[], stack_top[];
+int module_00000_run(int);
+volatile int command;
+__attribute__((noinline)) int main(void) { return command ? module_00000_run(command) : 0; }
+void start(void) {
+    for (unsigned *from = data_image, *to = data_start; to < data_end;) *to++ = *from++;
+    for (unsigned *to = bss_start; to < bss_end;) *to++ = 0;
+    for (;;) main();
+}
+#ifdef __riscv
+__attribute__((naked, section(".start"))) void reset(void) {
+    __asm__(".option push; .option norelax; la gp, __global_pointer$; .option pop; la sp, stack_top; tail start");
+}
+#else
+void reset(void) __attribute__((alias("start")));
+__attribute__((section(".start"))) void *const vectors[] = { stack_top, reset };
+#endif
+"#;
 
 /// The cached objects, in link order.
 pub fn objects(target: Target, count: usize) -> Vec<PathBuf> {
     let sources: Vec<String> = (0..SHAPES).map(|shape| module(4 + 2 * shape)).collect();
     let name_of = |index: usize| format!("module{index:05}.o");
+    let compiled = |text: &str| compile(target, &cached("module.c", text, |it| write(it, text)), &FLAGS);
     let folder = cached("modules", (target, count, &sources, FLAGS), |folder| {
         empty_folder(folder);
-        let compiled = |text: &String| read(&compile(target, &cached("module.c", text, |it| write(it, text)), &FLAGS));
-        let templates: Vec<Vec<u8>> = sources.iter().map(compiled).collect();
+        let templates: Vec<Vec<u8>> = sources.iter().map(|text| read(&compiled(text))).collect();
         let places: Vec<[Vec<usize>; 3]> = templates.iter().map(|it| PLACEHOLDERS.map(|name| find(it, name))).collect();
         for index in 0..count {
             let mut object = templates[index % SHAPES].clone();
@@ -44,7 +66,7 @@ pub fn objects(target: Target, count: usize) -> Vec<PathBuf> {
             write(&folder.join(name_of(index)), object);
         }
     });
-    (0..count).map(|index| folder.join(name_of(index))).collect()
+    [compiled(START_UP)].into_iter().chain((0..count).map(|index| folder.join(name_of(index)))).collect()
 }
 
 fn find(bytes: &[u8], text: &str) -> Vec<usize> {

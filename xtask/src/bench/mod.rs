@@ -3,6 +3,7 @@
 //! Each group is a file with a `run` function, listed in [`GROUPS`]. Inputs are cached under `target/`.
 
 mod check;
+mod drivers;
 mod generated;
 mod link;
 mod measure;
@@ -19,6 +20,8 @@ use crate::packages;
 const GROUPS: &[fn(&Bench) -> Result<()>] = &[
     // Each prints its own table.
     link::run,
+    link::run_full,
+    drivers::run,
     size::run,
     tools::run,
     check::run,
