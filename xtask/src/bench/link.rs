@@ -24,7 +24,7 @@ const LINKS: &[(&str, Inputs)] = &[
     ("printf-nano-arm", Firmware("printf-m0-nano")),
     ("printf-arm", Firmware("printf-m4f")),
     ("printf-riscv", Firmware("picolibc-rv32")),
-    ("library-rv64", Firmware("library-rv64")),
+    ("library-riscv", Firmware("library-rv32")),
     ("iostream-arm", Firmware("iostream-m4f")),
     ("sqlite-arm", Firmware("sqlite-m3")),
     ("sqlite-riscv", Firmware("sqlite-rv32")),
@@ -72,11 +72,10 @@ pub fn run_full(bench: &Bench) -> Result<()> {
     let mut speedups = Vec::new();
     for link in wanted(bench, "full") {
         let link = link?;
-        let [ours, gnu, lld, mold, copy] = measure::in_turn([
+        let [ours, gnu, lld, copy] = measure::in_turn([
             link.barelink(bench, &["-Map=barelink.map", "--cref", "--check"]),
             link.gnu(&["-Map=gnu.map"]),
             link.lld(&["-Map=lld.map"]),
-            link.mold(),
             link.in_folder(tool("cp"), &["--remove-destination", "--reflink=never", "gnu.elf", "copy.elf"]),
         ])?;
         let speedup = gnu.milliseconds.min(lld.milliseconds) / ours.milliseconds;
@@ -84,8 +83,9 @@ pub fn run_full(bench: &Bench) -> Result<()> {
         speedups.extend(counts.then_some(speedup));
         let shown = if counts { format!("{speedup:.1}x") } else { format!("({speedup:.1}x)") };
         print!("{}", std::mem::take(&mut heading));
-        let (name, mold, copy) = (link.name, mold.milliseconds, copy.milliseconds);
-        println!("| {name} | {ours} | {gnu} | {lld} | {shown} | {mold:.1} ms | {copy:.1} ms |");
+        let mold = measure::in_turn([link.mold()]).map_or("fails".into(), |[it]| format!("{:.1} ms", it.milliseconds));
+        let (name, copy) = (link.name, copy.milliseconds);
+        println!("| {name} | {ours} | {gnu} | {lld} | {shown} | {mold} | {copy:.1} ms |");
     }
     if let Some(least) = speedups.iter().copied().reduce(f64::min) {
         let mean = speedups.iter().product::<f64>().powf(1.0 / speedups.len() as f64);
@@ -142,7 +142,10 @@ impl Link {
     /// Its output cannot boot: what the script would define stays undefined.
     fn mold(&self) -> Command {
         let lenient = ["--unresolved-symbols=ignore-all", "--noinhibit-exec", "--no-gc-sections", "--no-fork"];
-        self.in_folder(tool("mold"), &[&["@mold.args", "-static", "-Map=mold.map", "-o", "mold.elf"], &lenient[..]].concat())
+        self.in_folder(
+            tool("mold"),
+            &[&["@mold.args", "-static", "-Map=mold.map", "-o", "mold.elf"], &lenient[..]].concat(),
+        )
     }
 }
 

@@ -228,21 +228,24 @@ impl Pass<'_> {
             Some(_) => {}
             None => (self.next_unregioned, self.dot_was_assigned) = (self.skipped_to.unwrap_or(to), true),
         }
-        self.loose_symbols.iter_mut().rev().take_while(|loose| loose.1).for_each(|loose| loose.1 = false);
+        if self.current.is_none_or(|id| !self.occupies_memory(id)) {
+            self.loose_symbols.iter_mut().rev().take_while(|loose| loose.1).for_each(|loose| loose.1 = false);
+        }
         self.dot = to;
+    }
+
+    fn occupies_memory(&self, id: OutputId) -> bool {
+        let placed = &self.layout.outputs[id];
+        placed.is_present
+            && placed.traits.has(Traits::ALLOCATED)
+            && !placed.traits.has(Traits::THREAD_LOCAL)
+            && (placed.size > 0 || self.context.plan.outputs[id].first_input.is_some())
     }
 
     /// `x = .;` between sections is absolute to the script, but the symbol table puts it in a neighbour: the section
     /// before it, unless the location counter was assigned since and is not assigned again before the next.
     fn adopt_loose_symbols(&mut self, next: Option<OutputId>) {
-        let occupies_memory = |id: OutputId| {
-            let placed = &self.layout.outputs[id];
-            placed.is_present
-                && placed.traits.has(Traits::ALLOCATED)
-                && !placed.traits.has(Traits::THREAD_LOCAL)
-                && (placed.size > 0 || self.context.plan.outputs[id].first_input.is_some())
-        };
-        if next.is_some_and(|id| !occupies_memory(id)) {
+        if next.is_some_and(|id| !self.occupies_memory(id)) {
             return;
         }
         for (slot, prefers_next) in self.loose_symbols.drain(..) {
