@@ -3,6 +3,7 @@
 use barelink_script::ast::Constraint;
 use barelink_script::matcher::{Matcher, Verdict};
 
+use crate::bytes::Map;
 use crate::ids::{FileId, Id, IdVec, OutputId, RuleId, SectionId};
 use crate::input::{Flags, Made, Role};
 use crate::load::Loaded;
@@ -22,9 +23,16 @@ pub struct Assignments {
     pub sections: IdVec<SectionId, Assigned>,
     /// Output sections whose `ONLY_IF_RO` or `ONLY_IF_RW` does not hold.
     pub disabled: IdVec<OutputId, bool>,
+    /// Under `--enable-non-contiguous-regions`, each output section's first rule for an input that several match.
+    pub matches: Map<SectionId, Vec<Assigned>>,
 }
 
 impl Assignments {
+    /// Where the section goes if it does not fit where it is.
+    pub fn next_match(&self, id: SectionId) -> Option<Assigned> {
+        self.matches.get(&id)?.iter().copied().find(|other| other.rule > self.sections[id].rule)
+    }
+
     /// Whether a `/DISCARD/` rule takes the section.
     pub fn discards(&self, Loaded { script, .. }: &Loaded, id: SectionId) -> bool {
         self.sections[id].rule.is_some_and(|rule| script.sections[script.rules[rule].section].discards())
@@ -87,5 +95,17 @@ pub fn assign(options: &Options, loaded: &Loaded) -> Assignments {
             }
         }
     }
-    Assignments { sections, disabled }
+    let mut matches = Map::default();
+    for id in sections.ids().take_while(|_| options.non_contiguous_regions) {
+        let output_of = |assigned: &Assigned| assigned.rule.map(|rule| script.rules[rule].section);
+        let is_placed = |assigned: &Assigned| output_of(assigned).is_some_and(|it| !script.sections[it].discards());
+        let mut passed = disabled.clone();
+        let all = std::iter::successors(Some(sections[id]), |earlier| {
+            passed[output_of(earlier)?] = true;
+            Some(Assigned { keep: earlier.keep, ..match_file(inputs.sections[id].file, &passed, Some(id))[0] })
+        });
+        let all: Vec<_> = all.take_while(is_placed).collect();
+        matches.extend((all.len() > 1).then_some((id, all)));
+    }
+    Assignments { sections, disabled, matches }
 }

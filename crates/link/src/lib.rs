@@ -92,10 +92,14 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     }
     log.stop_on_errors()?;
 
-    let assignments = assign::assign(options, &loaded);
+    let mut assignments = assign::assign(options, &loaded);
     let mut live = gc::collect(options, &loaded, &assignments, &frames)?;
     let mut shapes = Shapes::new(loaded.inputs.sections.len());
     let tables = Tables::scan(options, &loaded, &assignments, &*target, &mut live, &mut shapes)?;
+    if options.warn_non_contiguous {
+        layout::warn_of_further_matches(&loaded, &live, &assignments, log);
+    }
+    layout::spill(options, &loaded, &live, &tables, &shapes, &mut assignments)?;
     let mut plan = Plan::build(options, &loaded, &assignments, &live, log)?;
     if !options.is_relocatable() {
         pieces::merge(&loaded.inputs, &plan, options.dialect(Some(loaded.format.machine)), &mut shapes);

@@ -8,6 +8,7 @@ mod pass;
 mod scope;
 mod section;
 mod segments;
+mod spill;
 mod verify;
 
 use barelink_diag::catalog::link::{ENTRY_POINT, SCRIPT_VALUE};
@@ -16,6 +17,7 @@ use barelink_image::{LoadAddress, RunAddress};
 use barelink_script::eval::Value;
 
 pub use segments::{Segment, segment_kind};
+pub use spill::{spill, warn_of_further_matches};
 pub use verify::verify;
 
 use crate::bytes::{Bytes, Map, text};
@@ -110,7 +112,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn settle(context: Context, shapes: &mut Shapes, target: &mut dyn Target, log: &mut Log) -> Result<Self> {
+    /// The addresses before the target has changed any shape.
+    fn first(context: Context, shapes: &Shapes) -> Result<Self> {
         let Context { loaded, plan, .. } = context;
         let mut layout = Self {
             outputs: IdVec::filled(Placed::default(), plan.outputs.len()),
@@ -122,13 +125,17 @@ impl Layout {
             order: plan.inputs.clone(),
             ..Self::default()
         };
-        let names = plan.ordered().rev().map(|id| (plan.outputs[id].name, id)).collect();
-        for round in 0..MAX_ROUNDS {
-            layout.place(context, shapes, &names)?;
-            if round == 0 && !loaded.inputs.unwind_sections.is_empty() && layout.sort_by_link_order(context) {
-                layout.outputs.iter_mut().for_each(|output| output.marks.clear());
-                layout.place(context, shapes, &names)?;
-            }
+        layout.place(context, shapes)?;
+        if !loaded.inputs.unwind_sections.is_empty() && layout.sort_by_link_order(context) {
+            layout.outputs.iter_mut().for_each(|output| output.marks.clear());
+            layout.place(context, shapes)?;
+        }
+        Ok(layout)
+    }
+
+    pub fn settle(context: Context, shapes: &mut Shapes, target: &mut dyn Target, log: &mut Log) -> Result<Self> {
+        let (mut layout, plan) = (Self::first(context, shapes)?, context.plan);
+        for _ in 0..MAX_ROUNDS {
             let view = View { context, shapes, layout: &layout };
             let mut edits = context.tables.adjust(&view, target);
             if edits.is_empty() {
@@ -142,11 +149,13 @@ impl Layout {
                 // Without marks, a pass places the section's inputs anew.
                 plan.output_of[id].into_iter().for_each(|output| layout.outputs[output].marks.clear());
             }
+            layout.place(context, shapes)?;
         }
         Err(Diagnostic::error(&SCRIPT_VALUE, "the layout does not settle").help("link with --no-relax"))
     }
 
-    fn place(&mut self, context: Context, shapes: &Shapes, names: &Map<Bytes, OutputId>) -> Result<()> {
+    fn place(&mut self, context: Context, shapes: &Shapes) -> Result<()> {
+        let names = &context.plan.ordered().rev().map(|id| (context.plan.outputs[id].name, id)).collect();
         self.saves_data_page = false;
         self.run_passes(context, shapes, names)?;
         let [start, end, page] = self.data_segment;

@@ -41,9 +41,6 @@ impl Pass<'_> {
         new.region = output.region.or_else(|| {
             self.region_by_attributes(output.traits | new.traits & Traits::ALLOCATED).filter(|_| explicit.is_none())
         });
-        // Data statements alone make a read-only section, though its region is chosen as for a writable one.
-        new.traits =
-            new.traits | Traits::READ_ONLY.when(output.first_input.is_none() && output.traits.has(Traits::CONTENTS));
         let free =
             explicit.unwrap_or(new.region.map_or(self.next_unregioned, |region| self.layout.regions[region].next));
         // An explicit address is obeyed, whatever the inputs' alignment.
@@ -113,7 +110,10 @@ impl Pass<'_> {
                 }
                 Part::Statement(Item::Assert(assertion)) => self.assert(assertion),
                 Part::Statement(Item::Data { width, value: expr }) => {
+                    // GNU ld evaluates data as if outside the section, where every value is an address.
+                    let section = self.current.take();
                     value = self.address(expr).unwrap_or(0);
+                    self.current = section;
                     self.dot = self.dot.wrapping_add(width.into());
                 }
                 Part::Statement(Item::Text(bytes)) => self.dot = self.dot.wrapping_add(bytes.len() as u64),

@@ -68,6 +68,8 @@ pub struct Options {
     pub no_relax: bool,
     pub no_relax_gp: bool,
     pub no_check_sections: bool,
+    pub non_contiguous_regions: bool,
+    pub warn_non_contiguous: bool,
     pub eh_frame_hdr: bool,
     pub build_id: Option<BuildId>,
     pub package_metadata: Bytes,

@@ -239,6 +239,8 @@ pub static OPTIONS: &[Entry] = &[
     flag("n nmagic", "Do not align segments to pages", |o, _| o.paging = Paging::Unpaged),
     flag("N omagic", "As -n, and make code writable", |o, _| o.paging = Paging::Writable),
     flag("no-omagic", "Align segments to pages (default)", |o, _| o.paging = Paging::Paged),
+    flag("enable-non-contiguous-regions", "Move what does not fit its region to the next section that matches it", |o, _| o.non_contiguous_regions = true),
+    flag("enable-non-contiguous-regions-warnings", "Warn of each input that could move", |o, _| o.warn_non_contiguous = true),
     flag("check-sections", "Refuse overlaps and full regions (default)", |o, _| o.no_check_sections = false),
     flag("no-check-sections", "Allow overlaps", |o, _| o.no_check_sections = true),
     value("z", "KEYWORD", "See the keywords below", |_, _| {}),
@@ -327,7 +329,6 @@ pub static OPTIONS: &[Entry] = &[
     // Refused
     refused("shared Bshareable", NO, "barelink makes static images, not shared libraries"),
     refused("c mri-script", Value("FILE"), "MRI scripts are not read; write a GNU script"),
-    refused("enable-non-contiguous-regions enable-non-contiguous-regions-warnings", NO, "A section goes to the first rule that matches it; name the sections for each region"),
     refused("fix-v4bx-interworking", NO, "Use --fix-v4bx for ARMv4, and nothing for ARMv4T"),
     refused("vfp11-denorm-fix fix-stm32l4xx-629360", Optional("MODE"), "This erratum workaround is not built"),
     refused("no-define-common", NO, "It applies only to shared libraries"),

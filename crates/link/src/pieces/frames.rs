@@ -133,16 +133,17 @@ impl Frames {
         if self.0.is_empty() {
             return;
         }
+        // GNU ld leaves the records alone where a script puts them in another section, as many do with `.text`.
+        let home = plan.ordered().find(|&id| plan.outputs[id].name == b".eh_frame" && plan.outputs[id].is_used());
         let order: Vec<_> = plan
             .inputs
             .iter()
-            .filter(|&&id| loaded.inputs.sections[id].role == Role::EhFrame)
+            .filter(|&&id| loaded.inputs.sections[id].role == Role::EhFrame && plan.output_of[id] == home)
             .filter_map(|&id| self.position(id))
             .collect();
         let mut cies = Map::default();
         for (rank, &position) in order.iter().enumerate() {
-            let output = plan.output_of[self.0[position].section];
-            let is_last = order.get(rank + 1).is_none_or(|&next| plan.output_of[self.0[next].section] != output);
+            let is_last = rank + 1 == order.len();
             let table = &mut self.0[position];
             let (file, data) = (loaded.inputs.file_of(table.section), loaded.inputs.sections[table.section].data);
             for index in 0..table.records.len() {
@@ -167,25 +168,23 @@ impl Frames {
                             .referent(file, relocation.symbol)
                             .map(|routine| (routine.site, routine.value, relocation.addend))
                     });
-                    let key = (output, &data[cie.offset as usize..][..cie.size as usize], personality);
+                    let key = (&data[cie.offset as usize..][..cie.size as usize], personality);
                     cie.copy = Some(*cies.entry(key).or_insert(own));
                     cie.is_kept = cie.copy == Some(own);
                 }
             }
         }
         // Zeros between two tables would read as a terminator, so each but the last grows to the alignment.
-        let mut followed_in = None;
+        let mut is_followed = false;
         for table in order.iter().rev().map(|&position| &self.0[position]) {
-            let (size, output) = (loaded.inputs.sections[table.section].size, plan.output_of[table.section]);
+            let size = loaded.inputs.sections[table.section].size;
             let mut edit = Edit::without(
                 size,
                 table.records.iter().filter(|record| !record.is_kept).map(|record| (record.offset, record.size)),
             );
-            match output {
-                Some(output) if followed_in == Some(output) => {
-                    edit.size = edit.size.next_multiple_of(plan.outputs[output].alignment)
-                }
-                _ if edit.size > 4 => followed_in = output,
+            match home {
+                Some(output) if is_followed => edit.size = edit.size.next_multiple_of(plan.outputs[output].alignment),
+                _ if edit.size > 4 => is_followed = true,
                 _ => edit.is_absent = edit.size == 0 && size > 0,
             }
             shapes.set(table.section, edit);

@@ -170,6 +170,7 @@ impl Edit {
     }
 }
 
+#[derive(Clone)]
 pub struct Shapes(IdVec<SectionId, Option<Box<Edit>>>);
 
 impl Shapes {

@@ -44,6 +44,11 @@ impl Plan {
         let output_of = IdVec::filled(None, loaded.inputs.sections.len());
         let mut plan = Self { statements: Vec::new(), outputs: IdVec::default(), inputs: Vec::new(), output_of };
         let (mut by_rule, unplaced) = group_by_rule(loaded, assignments, live);
+        let mut passing_by = IdVec::<OutputId, _>::filled(Vec::new(), script.sections.len());
+        for id in loaded.inputs.ordered_sections().take_while(|_| !assignments.matches.is_empty()) {
+            let rules = assignments.matches.get(&id).filter(|_| live.is_live(id)).into_iter().flatten();
+            rules.filter_map(|other| other.rule).for_each(|rule| passing_by[script.rules[rule].section].push(id));
+        }
         plan.inputs.reserve(by_rule.iter().map(Vec::len).sum::<usize>() + unplaced.len());
         for (id, statement) in script.sections.entries() {
             let mut output =
@@ -68,12 +73,16 @@ impl Plan {
                         Item::Data { .. } | Item::Text(_) => {
                             let is_loaded = statement.syntax.kind != SectionKind::NotAllocated;
                             output.add_traits((Traits::ALLOCATED | Traits::LOADED).when(is_loaded) | Traits::CONTENTS);
+                            // Data makes a section read-only unless an assignment or an input came first.
+                            output.add_traits(Traits::READ_ONLY.when(!output.is_used()));
                             Part::Statement(item)
                         }
                         _ => Part::Statement(item),
                     };
                     output.parts.push(part);
                 }
+                // An input that could have come here gives the section its alignment and flags all the same.
+                passing_by[id].iter().for_each(|&input| output.absorb(input, &loaded.inputs.sections[input]));
             }
             if output.syntax.kind == SectionKind::NoLoad && output.first_input.is_none() && output.is_used() {
                 output.traits = output.traits | Traits::ALLOCATED;

@@ -89,12 +89,12 @@ impl Output {
         const MERGING: Flags = Flags(Flags::MERGE.0 | Flags::STRINGS.0);
         const SHARED: Flags = Flags(Flags::PURE_CODE.0 | Flags::LINK_ORDER.0 | Flags::GROUP.0 | Flags::EXCLUDE.0);
         let traits = Traits::of(section);
+        self.traits = self.traits - (Traits::READ_ONLY - traits);
         if self.first_input.is_none() {
             self.first_input = Some(id);
             (self.extra_flags, self.entry_size) = (section.flags.only(MERGING | SHARED), section.entry_size);
             self.add_traits(traits);
         } else {
-            self.traits = self.traits - (Traits::READ_ONLY - traits);
             self.add_traits(traits - Traits::READ_ONLY);
             let merges_alike =
                 self.extra_flags.only(MERGING) == section.flags.only(MERGING) && self.entry_size == section.entry_size;

@@ -183,10 +183,10 @@ impl Dynamic {
             _ => [abi::DT_RELA, abi::DT_RELASZ, abi::DT_RELAENT, abi::DT_RELACOUNT],
         };
         let relocations = self.relocation_count() as u64;
-        if relocations > 0 {
+        if relocations > 0 || view.loaded.format.machine != Machine::Arm {
             let entry = super::relocation_size(view.loaded);
             tags.extend([
-                (table, address(Made::DynamicRelocations).unwrap_or(0)),
+                (table, address(Made::DynamicRelocations).filter(|_| relocations > 0).unwrap_or(0)),
                 (table_size, relocations * entry),
                 (entry_size, entry),
             ]);

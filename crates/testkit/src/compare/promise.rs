@@ -46,8 +46,12 @@ pub fn no_larger(gnu: &Elf, ours: &Elf) -> Vec<String> {
         let listed = compared_sections(elf).filter(|section| !in_both(section) && holds_something(section));
         listed.map(|section| section.name.clone()).collect()
     };
+    // A hidden symbol may be local on one side.
+    let is_global = |symbol: &&Symbol| symbol.binding != STB_LOCAL;
+    let exported: BTreeSet<_> =
+        [gnu, ours].into_iter().flat_map(named_symbols).filter(is_global).map(|it| &it.name).collect();
     let globals = |elf: &Elf| -> Vec<String> {
-        let names = named_symbols(elf).filter(|symbol| symbol.binding != STB_LOCAL).map(|symbol| symbol.name.clone());
+        let names = named_symbols(elf).filter(|symbol| exported.contains(&symbol.name)).map(|it| it.name.clone());
         names.collect::<BTreeSet<_>>().into_iter().collect()
     };
     let loaded = |elf: &Elf| elf.sections.iter().filter(|it| it.is_loaded()).map(|it| it.size).sum::<u64>();
