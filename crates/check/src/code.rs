@@ -72,11 +72,9 @@ pub fn visit_all(program: &Program, visitor: &mut dyn FnMut(u64, Instruction)) {
 }
 
 fn decode(program: &Program, range: Range<u64>, thumb: bool, visit: &mut dyn FnMut(u64, Instruction)) {
-    const BE8: u32 = 0x0080_0000;
     let header = &program.firmware.header;
     let bytes = program.firmware.bytes_at(RunAddress(range.start)).unwrap_or_default();
-    // The decoders read little-endian code, which is all but that of the old big-endian ARM format.
-    if header.encoding.big_endian && header.flags & BE8 == 0 {
+    if header.has_big_endian_code() {
         return;
     }
     let bytes = &bytes[..bytes.len().min((range.end - range.start) as usize)];

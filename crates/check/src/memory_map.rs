@@ -6,6 +6,8 @@
 use std::ops::Range;
 
 use barelink_chips::MemoryKind;
+pub use barelink_image::Medium;
+use barelink_image::elf::abi;
 use barelink_image::{Firmware, Region, Section};
 
 use crate::{Subject, names};
@@ -14,12 +16,6 @@ use crate::{Subject, names};
 const NEIGHBOURHOOD: u64 = 512 << 10;
 /// The Cortex-M architecture reserves these addresses for on-chip RAM.
 pub const CORTEX_M_SRAM: Range<u64> = 0x2000_0000..0x4000_0000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Medium {
-    Flash,
-    Ram,
-}
 
 #[derive(Clone, Debug)]
 pub struct Area {
@@ -51,7 +47,9 @@ impl MemoryMap {
         regions.sort_by_key(|region| region.length);
         areas.extend(regions.into_iter().map(|region| {
             let range = region.origin..region.end();
-            Area { medium: stated_medium(region).or_else(|| shown_medium(firmware, &range, is_cortex_m)), range }
+            let is_read_only = region.is_writable() == Some(false) && !names::is_core_memory(&region.name);
+            let medium = region.named_medium().or_else(|| shown_medium(firmware, &range, is_cortex_m));
+            Area { medium: medium.or(is_read_only.then_some(Medium::Flash)), range }
         }));
         let is_bounded = !areas.is_empty();
         let clusters = clusters(firmware).into_iter();
@@ -68,15 +66,6 @@ impl MemoryMap {
     }
 }
 
-/// Attributes are weak evidence: scripts write `FLASH (rwx)` and `ITCM (rx)`.
-fn stated_medium(region: &Region) -> Option<Medium> {
-    if names::is_flash_region(&region.name) {
-        Some(Medium::Flash)
-    } else {
-        names::is_ram_region(&region.name).then_some(Medium::Ram)
-    }
-}
-
 fn shown_medium(firmware: &Firmware, range: &Range<u64>, is_cortex_m: bool) -> Option<Medium> {
     let runs_here = |section: &&Section| range.contains(&section.run_address.0);
     let is_variable = |section: &Section| {
@@ -88,7 +77,11 @@ fn shown_medium(firmware: &Firmware, range: &Range<u64>, is_cortex_m: bool) -> O
         return Some(Medium::Ram);
     }
     let stores_a_copy = |section: &Section| section.needs_copy() && range.contains(&section.load_address.0);
-    let is_code_space = is_cortex_m && range.start < CORTEX_M_SRAM.start;
+    // Other ARM cores come out of reset at 0.
+    let is_code_space = match is_cortex_m {
+        true => range.start < CORTEX_M_SRAM.start,
+        false => firmware.header.machine == abi::EM_ARM && range.start == 0,
+    };
     let holds_contents = firmware.memory_sections().filter(runs_here).any(Section::is_loaded);
     (firmware.memory_sections().any(stores_a_copy) || is_code_space && holds_contents).then_some(Medium::Flash)
 }

@@ -47,15 +47,14 @@ pub fn is_scratch(name: &[u8]) -> bool {
     is_no_init(name) || mentions(name, &["stack", "heap"])
 }
 
-pub fn is_flash_region(name: &str) -> bool {
-    let words =
-        ["flash", "rom", "fram", "mram", "rram", "nvm", "nvram", "program", "param", "otp", "uicr", "fuse", "qspi"];
-    // `CCMRAM` and `DTCMRAM` are not MRAM.
-    mentions(name.as_bytes(), &words) && !mentions(name.as_bytes(), &["cmram"])
+/// A processor core's own memory, which a loader or a bitstream fills whatever the script allows: `imem`, `itim`.
+pub fn is_core_memory(region: &str) -> bool {
+    mentions(region.as_bytes(), &["mem", "tim", "ilm"])
 }
 
-pub fn is_ram_region(name: &str) -> bool {
-    !is_flash_region(name) && mentions(name.as_bytes(), &["ram", "tcm", "ccm", "ddr"])
+/// The bounds that the ABI gives to its own lists. They often share an address with a label of more interest.
+pub fn is_list_bound(label: &[u8]) -> bool {
+    mentions(label, &["__exidx_", "init_array_", "fini_array_"])
 }
 
 /// Whether a file, named as in `/usr/lib/libc.a(strlen.o)`, is one of the toolchain's start files.

@@ -15,7 +15,7 @@ use barelink_sim::Core;
 
 use crate::memory_map::{Medium, MemoryMap};
 use crate::start::Start;
-use crate::{Subject, target};
+use crate::{Subject, names, target};
 
 /// Several rules compare each section with each other one.
 const MAX_SECTIONS: usize = 8192;
@@ -74,6 +74,12 @@ impl<'a> Program<'a> {
 
     pub fn starts_from_flash(&self) -> bool {
         self.map.medium_at(self.first.load_address.0) == Some(Medium::Flash)
+    }
+
+    /// Whether nothing tells what the first memory is, while variables are stored where they run, in another.
+    pub fn may_need_loader(&self) -> bool {
+        let is_in_ram = |section: &Section| self.map.medium_at(section.load_address.0) == Some(Medium::Ram);
+        self.map.medium_at(self.first.load_address.0).is_none() && self.loaded_sections().any(is_in_ram)
     }
 
     /// Whether it has the addresses of the linker's built-in script, which suit only a debugger or an emulator.
@@ -154,6 +160,11 @@ impl<'a> Program<'a> {
         self.functions(LinkRecord::visit_unreferenced_globals, wanted)
     }
 
+    /// Empty without a record.
+    pub fn optimised_functions(&self, wanted: impl Fn(&Global) -> bool) -> Vec<Global<'a>> {
+        self.record.map(|_| self.functions(LinkRecord::visit_optimised_globals, wanted)).unwrap_or_default()
+    }
+
     fn functions(
         &self,
         from_record: fn(&'a (dyn LinkRecord + 'a), &mut dyn FnMut(Global<'a>)),
@@ -224,6 +235,7 @@ impl<'a> Program<'a> {
         if labels.iter().any(belongs) {
             labels.retain(belongs);
         }
+        labels.sort_by_key(|label| names::is_list_bound(label.name));
         labels.iter().take(3).map(|label| label.name_text().into_owned()).collect()
     }
 
@@ -232,6 +244,22 @@ impl<'a> Program<'a> {
         match self.labels(value, None).as_slice() {
             [] => hex(value),
             labels => format!("{} ({})", hex(value), quoted(labels)),
+        }
+    }
+
+    /// The value of the label that a stack pointer came from, by way of a frame or another mode's stack, or else its own.
+    pub fn stack_origin(&self, sp: u64) -> u64 {
+        const FARTHEST: u64 = 16 << 10;
+        let is_top = |it: &&Symbol| it.kind == abi::STT_NOTYPE && it.size == 0 && names::is_stack(it.name);
+        let above = self.symbols().iter().filter(is_top).map(|it| it.value).filter(|it| it.wrapping_sub(sp) < FARTHEST);
+        above.min().filter(|_| self.labels(sp, None).is_empty()).unwrap_or(sp)
+    }
+
+    /// "0x2000ffe0 (32 below `_estack`)"
+    pub fn labelled_stack(&self, sp: u64) -> String {
+        match self.stack_origin(sp) {
+            top if top == sp => self.labelled(sp),
+            top => format!("{} ({} below {})", hex(sp), top - sp, quoted(&self.labels(top, None))),
         }
     }
 

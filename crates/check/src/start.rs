@@ -125,7 +125,7 @@ pub fn is_table(program: &Program, bytes: &[u8]) -> bool {
         (true, true) => true,
         (true, false) => is_entry || handlers_follow,
         (false, true) => is_entry || handlers_follow && stack % 4 == 0,
-        (false, false) => false,
+        (false, false) => is_entry && handlers_follow,
     }
 }
 

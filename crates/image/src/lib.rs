@@ -32,5 +32,5 @@ pub use firmware::Firmware;
 pub use input_file::InputFile;
 pub use load_image::{Chunk, LoadImage};
 pub use output_file::OutputFile;
-pub use regions::Region;
+pub use regions::{Medium, Region};
 pub use wrap::{binary_symbol_names, wrap_binary};

@@ -67,6 +67,9 @@ pub trait LinkRecord {
     /// Visits the globals that no file but their own refers to.
     fn visit_unreferenced_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>));
 
+    /// Visits the weak or unreferenced globals that link-time optimisation dropped or made local. They have no value.
+    fn visit_optimised_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>));
+
     /// The file's symbols that reached the output, mapping symbols included, with their final values. They are there
     /// even when the output is stripped.
     fn symbols(&self, file: FileIndex) -> Vec<Symbol<'_>>;

@@ -26,7 +26,32 @@ pub struct Region {
     pub attributes: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    Flash,
+    Ram,
+}
+
 impl Region {
+    /// What its name says that it is. That counts before its attributes: scripts write `FLASH (rwx)` and `ITCM (rx)`.
+    pub fn named_medium(&self) -> Option<Medium> {
+        const FLASH: [&str; 13] =
+            ["flash", "rom", "fram", "mram", "rram", "nvm", "nvram", "program", "param", "otp", "uicr", "fuse", "qspi"];
+        let name = self.name.to_ascii_lowercase();
+        let mentions = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        // `CCMRAM` and `DTCMRAM` are not MRAM, nor is `INSTRRAM` RRAM.
+        if mentions(&FLASH) && !mentions(&["cmram", "instrram"]) {
+            return Some(Medium::Flash);
+        }
+        mentions(&["ram", "tcm", "ccm", "ddr"]).then_some(Medium::Ram)
+    }
+
+    /// `None` if its attributes allow nothing.
+    pub fn is_writable(&self) -> Option<bool> {
+        let allowed = self.attributes.split('!').next().filter(|allowed| !allowed.is_empty())?;
+        Some(allowed.contains(['w', 'W']))
+    }
+
     pub fn end(&self) -> u64 {
         self.origin.saturating_add(self.length)
     }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use barelink_chips::{Chip, MemoryKind};
 use barelink_image::formats::binary::HUGE_GAP_SIZE;
-use barelink_image::{Firmware, Region, Section};
+use barelink_image::{Firmware, Medium, Region, Section};
 use serde::Serialize;
 
 /// Without a list of regions, sections at least this far apart are taken to lie in different memories.
@@ -115,15 +115,9 @@ fn all_spans(firmware: &Firmware) -> Vec<Span> {
     spans
 }
 
-/// Scripts often mark flash as writable, so the name counts before the attributes.
 fn stated_kind(region: &Region) -> Option<Kind> {
-    let name = region.name.to_ascii_uppercase();
-    let allowed = region.attributes.split('!').next().unwrap_or_default();
-    match () {
-        () if name.contains("FLASH") || name.contains("ROM") => Some(Kind::Flash),
-        () if name.contains("RAM") || allowed.contains(['w', 'W']) => Some(Kind::Ram),
-        () => (!allowed.is_empty()).then_some(Kind::Flash),
-    }
+    let is_ram = region.named_medium().map(|medium| medium == Medium::Ram).or_else(|| region.is_writable())?;
+    Some(if is_ram { Kind::Ram } else { Kind::Flash })
 }
 
 /// Vector tables and lists of constructors are often marked writable, so that flag alone does not make a memory RAM.

@@ -50,7 +50,6 @@ impl Linked<'_> {
             value: view.address(&definition, 0).ok().map(|address| address | u64::from(definition.thumb)),
             is_weak: symbol.is_weak_definition && symbol.slot.is_none(),
             is_code: definition.kind == SymbolKind::FUNCTION || is_in_code(),
-
             file: symbol.file.filter(|_| symbol.slot.is_none()).map(|file| FileIndex(file.index())),
         })
     }
@@ -107,6 +106,14 @@ impl LinkRecord for Linked<'_> {
     fn visit_unreferenced_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>)) {
         let unreferenced = self.record.loaded.symbols.all.entries().filter(|(_, symbol)| !symbol.is_referenced);
         unreferenced.filter_map(|(id, _)| self.describe(id)).for_each(visit);
+    }
+
+    fn visit_optimised_globals<'r>(&'r self, visit: &mut dyn FnMut(Global<'r>)) {
+        let loaded = &self.record.loaded;
+        for &(id, file, is_weak) in loaded.optimised.iter().filter(|it| !loaded.symbols[it.0].is_defined()) {
+            let (name, file) = (loaded.symbols[id].name, Some(FileIndex(file.index())));
+            visit(Global { name, value: None, is_weak, is_code: true, file });
+        }
     }
 
     fn symbols(&self, file: FileIndex) -> Vec<Symbol<'_>> {

@@ -14,6 +14,9 @@ use crate::program::Program;
 /// Where no script says how far RAM reaches, this much after the last section is room for a heap.
 const ASSUMED_HEAP: u64 = 256 << 10;
 
+/// The register that turns a Cortex-M's FPU on.
+pub const CPACR: u64 = 0xe000_ed88;
+
 /// Why the bus stopped the core.
 #[derive(Clone, Copy)]
 pub enum Halt {
@@ -39,8 +42,8 @@ pub struct ProofBus<'r> {
     pub devices: Devices,
     pub halt: Option<Halt>,
     pub executed: HashSet<u64>,
-    /// The places in the image from which the program read a section's load address or end.
-    pub bounds_read: HashSet<u64>,
+    /// The places in the image from which the program read a section's load address or end, or CPACR's address.
+    constants_read: HashSet<u64>,
     bounds: Vec<u64>,
     pub first_stack: Option<u64>,
     pub last_call: Option<Call>,
@@ -81,7 +84,7 @@ impl<'r> ProofBus<'r> {
             devices: Devices::new(plan),
             halt: None,
             executed: HashSet::default(),
-            bounds_read: HashSet::default(),
+            constants_read: HashSet::default(),
             bounds: bounds.collect(),
             first_stack: None,
             last_call: None,
@@ -137,6 +140,12 @@ impl<'r> ProofBus<'r> {
 
     pub fn vet(&mut self, address: u64) {
         self.vetted.insert(address >> 8);
+    }
+
+    /// Whether the image holds `value` in code that has not run, or in a word that nothing has read.
+    pub fn has_unused_constant(&self, program: &Program, value: u64) -> bool {
+        let is_unused = |place: &u64| !self.executed.contains(place) && !self.constants_read.contains(place);
+        crate::code::places_of_constant(program, value).iter().any(is_unused)
     }
 
     /// Changes whenever the program does something new.
@@ -212,9 +221,12 @@ impl Bus for ProofBus<'_> {
             }
         };
         self.last_load = (access.address, value.bits);
-        if self.ledger.outstanding > 0 {
+        let is_owing = self.ledger.outstanding > 0;
+        if is_owing {
             self.ledger.loaded(access.address, value);
-            self.bounds_read.extend(self.bounds.contains(&value.bits).then_some(access.address));
+        }
+        if value.bits == CPACR || is_owing && self.bounds.contains(&value.bits) {
+            self.constants_read.insert(access.address);
         }
         Ok(value)
     }

@@ -2,6 +2,7 @@
 
 use barelink_diag::catalog::boot::NOT_CHECKABLE;
 use barelink_diag::{Diagnostic, Result, demangle};
+use barelink_image::Symbol;
 use barelink_image::elf::abi;
 use gimli::{AttributeValue, EndianSlice, LittleEndian};
 
@@ -36,10 +37,7 @@ impl Goal {
         if !places.is_empty() {
             return Ok(Self::InlinedMain(places));
         }
-        let mut files = program.symbols().iter().filter(|symbol| symbol.kind == abi::STT_FILE);
-        let has_lto_file = files.any(|file| file.name == b"<artificial>" || names::mentions(file.name, &["ltrans"]));
-        let had_main = program.global("main").is_some();
-        Ok(Self::DutiesMet { is_optimised: has_lto_file || had_main })
+        Ok(Self::DutiesMet { is_optimised: program.global("main").is_some() || has_lto_file(program) })
     }
 
     pub fn entry_point(program: &Program) -> Self {
@@ -61,6 +59,17 @@ impl Goal {
             Self::DutiesMet { .. } => "the end of start-up".into(),
         }
     }
+}
+
+/// GCC may leave that file nameless. So does GNU ld with its own symbols, whose only code is veneers.
+fn has_lto_file(program: &Program) -> bool {
+    let is_code = |symbol: &Symbol| symbol.mapping().is_some_and(|kind| kind != b'd');
+    let is_veneer = |symbol: &Symbol| names::mentions(symbol.name, &["_veneer", "_from_thumb", "_from_arm"]);
+    let files = program.symbols().chunk_by(|_, next| next.kind != abi::STT_FILE);
+    files.filter(|symbols| symbols[0].kind == abi::STT_FILE).any(|symbols| match symbols[0].name {
+        b"" => symbols.iter().any(is_code) && !symbols.iter().any(is_veneer),
+        name => name == b"<artificial>" || names::mentions(name, &["ltrans"]),
+    })
 }
 
 /// By its symbol, by a compiler's clone of it such as `main.isra.0`, or by its C++ or Rust name.

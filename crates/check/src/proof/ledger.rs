@@ -2,7 +2,7 @@
 //!
 //! A byte is settled when its initial value is stored in it, by whatever code. Until then, a read is an early use. The
 //! ledger answers such a read with the proper value, so that the run goes on and shows whether the value comes late or
-//! never.
+//! never. During start-up that value is marked undefined, so that storing it back settles nothing.
 
 use std::ops::Range;
 
@@ -59,8 +59,8 @@ pub struct Sweep {
     /// The latest call before it began, which leads to the caller if `pc` is in `memcpy`.
     pub call: Option<Call>,
     pub range: Range<u64>,
-    /// Where its first value came from.
-    pub source: Option<u64>,
+    /// How far above its destination its first value came from.
+    pub shift: Option<u64>,
     /// It settled a byte, so it is start-up's and not the program's.
     pub settles: bool,
     /// The first settled byte that it changed.
@@ -184,17 +184,16 @@ impl<'r> Ledger<'r> {
             pc: access.pc,
             address: access.address + index as u64,
             verb,
-
             is_written_back: false,
         };
-        let mut early = None;
+        let (mut early, is_stand_in) = (None, self.phase == Phase::StartUp && access.pc != access.address);
         for (index, state) in account.states[offset..].iter().take(access.size.into()).enumerate() {
             match state {
                 State::Owed | State::OwedIfRead => {
                     early = early.or(Some(index));
                     let mask = 0xff << (8 * index);
                     value.bits = value.bits & !mask | u64::from(account.initial_value(offset + index)) << (8 * index);
-                    value.undefined &= !mask;
+                    value.undefined = value.undefined & !mask | if is_stand_in { mask } else { 0 };
                 }
                 State::Wrong => self.wrong_use = self.wrong_use.or(Some(usage(index))),
                 _ => {}
@@ -265,9 +264,16 @@ impl<'r> Ledger<'r> {
             (sweep.last, sweep.settles, sweep.clobbered) =
                 (stored.start, sweep.settles | settles, sweep.clobbered.or(clobbered));
         } else if self.sweeps.len() < MOST_SWEEPS {
-            let (call, last, source) = (self.last_call, stored.start, self.source_of(bits, proper));
-            self.sweeps.push(Sweep { pc, call, range: stored, source, settles, clobbered, calls_before: calls, last });
+            let (call, last) = (self.last_call, stored.start);
+            let shift = self.source_of(bits, proper).map(|source| source.wrapping_sub(last));
+            self.sweeps.push(Sweep { pc, call, range: stored, shift, settles, clobbered, calls_before: calls, last });
         }
+    }
+
+    /// The account that the loop at `pc` has just set up, if it has been running since.
+    pub fn swept_by(&self, pc: u64) -> Option<&Account<'r>> {
+        let sweep = self.sweeps.iter().rfind(|it| it.pc == pc && it.settles && it.calls_before == self.calls)?;
+        self.accounts.iter().find(|account| account.range.contains(&sweep.range.start))
     }
 
     /// The first early use that did more than put back what it found.

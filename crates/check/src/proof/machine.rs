@@ -36,6 +36,8 @@ pub enum End {
     /// The stack reaches this address, which is not RAM.
     StackOutside(u64),
     StackOverflow(Call),
+    /// A loop of words has stepped over this end of a section, and out of RAM.
+    Runaway(u64),
 }
 
 /// The moment of reaching the goal.
@@ -185,8 +187,13 @@ impl<'r, 'p> Machine<'r, 'p> {
             self.step(SLICE)?;
         }
         let may_trip_on_fpu = !self.is_fpu_on() && super::judge::first_float_instruction(self.program).is_some();
-        while (self.owes() || may_trip_on_fpu && !self.is_fpu_on()) && self.cpu.instructions() - start < BEYOND_IN_DOUBT
-        {
+        let may_trip_on_irq = super::judge::may_unmask_without_stack(self);
+        let is_in_doubt = |machine: &Self| {
+            machine.owes()
+                || may_trip_on_fpu && !machine.is_fpu_on()
+                || may_trip_on_irq && machine.unmasked & super::judge::IRQ_MASK == 0
+        };
+        while is_in_doubt(self) && self.cpu.instructions() - start < BEYOND_IN_DOUBT {
             self.step(SLICE)?;
         }
         Ok(())
@@ -263,6 +270,11 @@ impl<'r, 'p> Machine<'r, 'p> {
 
     /// Decides whether an address outside known RAM is a stack's or a peripheral's.
     fn classify(&mut self, address: u64) -> Result<(), End> {
+        if let Some(end) = self.bus.ledger.swept_by(self.cpu.pc()).map(|account| account.range.end) {
+            // With a proper end to stop at, the loop is meant to fill more RAM than the script declares.
+            self.bus.vet(address);
+            return if end % 4 == 0 || !self.program.map.is_bounded { Ok(()) } else { Err(End::Runaway(end)) };
+        }
         let near = |sp: &Value| sp.is_defined() && address.wrapping_sub(sp.bits).wrapping_add(256) < 256 + 2048;
         let stacks = [Register::Sp, Register::ProcessSp].map(|register| self.register(register));
         let Some(sp) = stacks.into_iter().find(near) else {

@@ -18,14 +18,18 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
         false => global.value.is_some() && is_handler_name(global.name),
     };
 
-    let defaults: Vec<&[u8]> = program.weak_functions(is_handler).iter().map(|it| it.name).collect();
+    let (optimised_defaults, mut strays): (Vec<_>, Vec<_>) =
+        program.optimised_functions(|it| is_handler_name(it.name)).into_iter().partition(|it| it.is_weak);
+    let defaults: Vec<&[u8]> =
+        program.weak_functions(is_handler).iter().chain(&optimised_defaults).map(|it| it.name).collect();
     // Without a table or a record, nothing tells a handler that is in use from one that is not.
     if defaults.is_empty() || program.record.is_none() && !program.is_cortex_m() {
         return;
     }
     findings.extend(left_in_archives(program, &defaults).map(Finding::suspect));
     let mut spellings = None;
-    for stray in &program.unreferenced_functions(|it| !it.is_weak && is_handler_name(it.name) && !is_vector(it)) {
+    strays.extend(program.unreferenced_functions(|it| !it.is_weak && is_handler_name(it.name) && !is_vector(it)));
+    for stray in &strays {
         let spellings = spellings.get_or_insert_with(|| defaults.iter().map(|it| Spelling::of(it)).collect::<Vec<_>>());
         // Unless it is plain that no vector leads to the function, only a sure likeness counts.
         let is_stray = program.record.is_some() && (program.is_cortex_m() || stray.value.is_none());
@@ -35,7 +39,11 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
         let is_toolchain = || {
             program.record.zip(stray.file).is_some_and(|(record, file)| names::is_start_file(&record.file_name(file)))
         };
-        if let Some((_, default)) = alike.min().filter(|(likeness, _)| *likeness <= loosest && !is_toolchain()) {
+        let is_local_handler = || {
+            let local = program.firmware.symbol(&text(stray.name)).filter(|_| stray.value.is_none());
+            local.is_some_and(|local| is_handler(&Global { value: Some(local.value), ..*stray }))
+        };
+        if let Some((_, default)) = alike.min().filter(|it| it.0 <= loosest && !is_toolchain() && !is_local_handler()) {
             findings.push(Finding::suspect(misnamed(program, stray, &text(default))));
         }
     }

@@ -7,7 +7,7 @@ use barelink_image::record::ScriptItem;
 use barelink_image::{Region, RunAddress, Section};
 
 use crate::memory_map::{Medium, load_range};
-use crate::program::{Program, placed_range, quoted, span, text};
+use crate::program::{Program, hex, placed_range, quoted, span, text};
 use crate::{Finding, Gravity, names};
 
 /// How far alignment can push an image that was meant to follow another.
@@ -19,6 +19,7 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     let in_flash = || program.firmware.memory_sections().find_map(|section| variables_in_flash(program, section));
     findings
         .extend([not_stored(program), in_flash(), values_dropped(program)].into_iter().flatten().map(Finding::fault));
+    findings.extend(stored_far_away(program).map(Finding::suspect));
 }
 
 fn overflow(program: &Program, section: &Section) -> Option<Diagnostic> {
@@ -43,7 +44,22 @@ fn overflow(program: &Program, section: &Section) -> Option<Diagnostic> {
 }
 
 fn not_stored(program: &Program) -> Option<Diagnostic> {
-    let mut strays = program.loaded_sections().filter(|section| !program.is_stored(section));
+    no_load_image(program, program.loaded_sections().filter(|section| !program.is_stored(section)))
+}
+
+/// Nothing shows that the program starts from flash, but only a loader of ELF files could bridge such a gap.
+fn stored_far_away(program: &Program) -> Option<Diagnostic> {
+    let start = program.first.load_address.0;
+    let is_far = |section: &&Section| {
+        section.load_address.0.abs_diff(start) >= HUGE_GAP_SIZE
+            && program.map.medium_at(section.load_address.0) == Some(Medium::Ram)
+    };
+    let diagnostic =
+        no_load_image(program, program.loaded_sections().filter(|_| program.may_need_loader()).filter(is_far))?;
+    Some(diagnostic.note(format!("that is no fault if {} is RAM, and a loader fills both memories", hex(start))))
+}
+
+fn no_load_image<'p>(program: &Program, mut strays: impl Iterator<Item = &'p Section<'p>>) -> Option<Diagnostic> {
     let section = strays.next()?;
     let name = section.name_text();
     let flash = program.firmware.region_at(program.first.load_address.0).map_or("FLASH", |region| &region.name);

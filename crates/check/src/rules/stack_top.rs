@@ -4,7 +4,6 @@
 use barelink_chips::MemoryKind;
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{BAD_STACK, BOOT_ROM_RULE};
-use barelink_image::elf::abi;
 use barelink_image::{RunAddress, Symbol};
 
 use crate::memory_map::Medium;
@@ -27,17 +26,15 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
 }
 
 fn about(program: &Program, top: u64, what: &str, problem: &str) -> Diagnostic {
-    program.at_label(Diagnostic::error(&BAD_STACK, format!("{what}, {}, {problem}", program.labelled(top))), top)
+    let message = format!("{what}, {}, {problem}", program.labelled_stack(top));
+    program.at_label(Diagnostic::error(&BAD_STACK, message), program.stack_origin(top))
 }
 
 pub fn misaligned(program: &Program, top: u64, alignment: u64, what: &str) -> Option<Diagnostic> {
     (!top.is_multiple_of(alignment)).then(|| {
         about(program, top, what, &format!("is not a multiple of {alignment}"))
             .note("compiled code counts on that alignment, and misreads wide variable arguments without it")
-            .help(format!(
-                "use {}; a push lowers the pointer first, so the very end of RAM is valid",
-                hex(top & !(alignment - 1))
-            ))
+            .help("round it down; a push lowers the pointer first, so the very end of RAM is valid")
     })
 }
 
@@ -78,7 +75,7 @@ pub fn variable_at<'p>(program: &Program<'p>, address: u64) -> Option<&'p Symbol
     program.firmware.section_at(RunAddress(address)).filter(|section| !names::is_scratch(section.name))?;
     let symbol = program.firmware.symbol_at(RunAddress(address))?;
     let is_room = names::is_stack(symbol.name) || names::is_scratch(symbol.name);
-    (symbol.size > 0 && symbol.kind != abi::STT_NOTYPE && !is_room).then_some(symbol)
+    (symbol.size > 0 && !is_room).then_some(symbol)
 }
 
 fn inside_data(program: &Program, top: u64, what: &str) -> Option<Diagnostic> {

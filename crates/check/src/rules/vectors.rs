@@ -180,12 +180,15 @@ fn entry_not_first(program: &Program) -> Diagnostic {
     let input =
         program.input_at(entry).map_or("its section".into(), |input| format!("`KEEP(*({}))`", text(input.name)));
     let message = format!("the entry point `{name}` is not the first byte of the image");
-    program
-        .at_section(Diagnostic::error(&START_NOT_FIRST, message), first)
-        .note(format!(
-            "the image is entered at {}, which is `{occupant}`; `{name}` is at {}",
-            first.load_address,
-            hex(entry)
-        ))
-        .help(format!("place {input} before all other code"))
+    let vectors = (!program.is_riscv() && first.load_address.0 == 0)
+        .then_some("the exception vectors belong at address 0, and are not there");
+    (vectors
+        .into_iter()
+        .fold(program.at_section(Diagnostic::error(&START_NOT_FIRST, message), first), Diagnostic::note))
+    .note(format!(
+        "the image is entered at {}, which is `{occupant}`; `{name}` is at {}",
+        first.load_address,
+        hex(entry)
+    ))
+    .help(format!("place {input} before all other code"))
 }

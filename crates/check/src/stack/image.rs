@@ -12,8 +12,6 @@ use barelink_image::{Firmware, RunAddress, Section, Symbol};
 use crate::memory_map::run_range;
 use crate::program::{Program, hex};
 
-const BE8: u32 = 0x0080_0000;
-
 /// The code around an address in which a branch is no call.
 pub struct Extent<'a> {
     pub range: Range<u64>,
@@ -45,7 +43,7 @@ impl<'a> Image<'a> {
         let (header, symbols) = (&program.firmware.header, program.symbols());
         if symbols.iter().all(|symbol| !symbol.is_program_name()) {
             return Err("it has been stripped of its symbols");
-        } else if header.encoding.big_endian && header.flags & BE8 == 0 {
+        } else if header.has_big_endian_code() {
             return Err("its instructions are big-endian");
         }
         let placed = || symbols.iter().filter(|it| it.section_index().is_some() && it.is_program_name());

@@ -89,6 +89,13 @@ pub struct Header {
     pub names_section: u16,
 }
 
+impl Header {
+    /// Only ARM's old big-endian format has that: BE8 and RISC-V keep their instructions little-endian.
+    pub fn has_big_endian_code(&self) -> bool {
+        self.machine == abi::EM_ARM && self.encoding.big_endian && self.flags & abi::EF_ARM_BE8.0 == 0
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Table {
     pub offset: u64,

@@ -95,9 +95,7 @@ impl<'e> Objdump<'e, '_> {
             default_set,
             forces_thumb,
             global_pointer: global_pointer.map(|symbol| symbol.value),
-            swaps_code: header.machine == abi::EM_ARM
-                && header.encoding.big_endian
-                && header.flags & abi::EF_ARM_BE8.0 == 0,
+            swaps_code: header.has_big_endian_code(),
             decodes_data: line.has("disassemble-all"),
             shows_bytes: raw_choice.is_none_or(|option| option.name == "show-raw-insn"),
             shows_zeros: line.has("disassemble-zeroes"),

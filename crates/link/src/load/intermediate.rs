@@ -129,6 +129,12 @@ impl Loader<'_> {
 
         let inputs = &self.loaded.inputs;
         self.comdats.retain(|_, owner| !inputs.files[owner.0].is_intermediate);
+        for (id, symbol) in self.loaded.symbols.all.entries() {
+            let file =
+                symbol.file.filter(|&file| inputs.files[file].is_intermediate && symbol.own.site == Site::Absolute);
+            let file = file.filter(|_| symbol.is_weak_definition || !symbol.is_referenced);
+            self.loaded.optimised.extend(file.map(|file| (id, file, symbol.is_weak_definition)));
+        }
         for symbol in self.loaded.symbols.all.iter_mut().filter(|symbol| symbol.own.site != Site::Undefined) {
             if symbol.file.is_some_and(|file| inputs.files[file].is_intermediate) {
                 (symbol.own, symbol.is_weak_definition) = (Definition::default(), false);

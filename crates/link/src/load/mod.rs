@@ -51,6 +51,8 @@ pub struct Loaded {
     /// Every file that was read, scripts too, in order.
     pub opened: Vec<Bytes>,
     pub duplicates: Vec<Duplicate>,
+    /// The weak (`true`) or unreferenced definitions that intermediate code had before it was compiled.
+    pub optimised: Vec<(SymbolId, FileId, bool)>,
     /// The texts of `.gnu.warning.SYMBOL` sections.
     pub symbol_warnings: Vec<(Bytes, Bytes)>,
     pub shrunk: crate::shrink::Shrunk,

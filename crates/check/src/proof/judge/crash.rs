@@ -22,7 +22,9 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
     match end {
         End::Fault(Fault::FpuOff) => true,
         End::Undefined(used) => !bus.has_guessed || used.decides == Decides::Address && pointer_register(machine, used),
-        End::StackOutside(_) | End::StackOverflow(_) | End::Fault(Fault::Unaligned { .. }) => !is_guess,
+        End::StackOutside(_) | End::StackOverflow(_) | End::Runaway(_) | End::Fault(Fault::Unaligned { .. }) => {
+            !is_guess
+        }
         End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => {
             !is_guess && !bus.has_guessed_jump && !machine.is_outside_image(fault) && (is_starting || !bus.has_guessed)
         }
@@ -56,10 +58,19 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
         End::Fault(Fault::Lacks(what)) => {
             Diagnostic::error(&CANNOT_EXECUTE, format!("{place} needs {what}, which the chip does not have"))
         }
-        End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => bad_jump(machine, fault),
+        End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => {
+            wiped_stack(machine).unwrap_or_else(|| bad_jump(machine, fault))
+        }
+        End::Runaway(end) => {
+            let message = format!("a start-up loop never meets its end, {}", program.labelled(end));
+            (program.at_label(Diagnostic::error(&START_UP_FAULT, message), end))
+                .note(format!("{place} steps over it a word at a time, and runs out of RAM"))
+                .help("write `. = ALIGN(4);` before that symbol")
+        }
         End::Fault(fault) => Diagnostic::error(&START_UP_FAULT, format!("{place} faults: {fault}")),
         End::StackOutside(address) => {
-            let top = machine.bus.first_stack.filter(|top| top.abs_diff(address) < 4096);
+            let tops = [machine.bus.first_stack, Some(machine.register(Register::Sp).bits)];
+            let top = tops.into_iter().flatten().find(|top| top.abs_diff(address) < 4096);
             let of_top = top.and_then(|top| stack_top::outside_ram(program, top, "the stack pointer"));
             let message = format!("the stack reaches {}, which is not RAM", hex(address));
             of_top.unwrap_or_else(|| Diagnostic::error(&BAD_STACK, message)).note(format!("{place} uses it"))
@@ -70,13 +81,15 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
             let diagnostic = Diagnostic::error(&BAD_STACK, format!("the stack grows into `{name}`"));
             let (top, victim) =
                 (machine.bus.first_stack.unwrap_or(0), program.name_at(call.sp.bits).unwrap_or_default());
-            (section.into_iter().fold(program.at_label(diagnostic, top), |it, section| program.at_section(it, section)))
-                .note(format!(
-                    "it starts at {}, and in {} it has reached `{victim}`",
-                    program.labelled(top),
-                    program.code_at(call.pc)
-                ))
-                .help("leave more room below the stack pointer; `barelink stack` tells how much")
+            (section.into_iter().fold(program.at_label(diagnostic, program.stack_origin(top)), |it, section| {
+                program.at_section(it, section)
+            }))
+            .note(format!(
+                "it starts at {}, and in {} it has reached `{victim}`",
+                program.labelled_stack(top),
+                program.code_at(call.pc)
+            ))
+            .help("leave more room below the stack pointer; `barelink stack` tells how much")
         }
         End::Budget | End::Exit | End::Spin | End::Sleep | End::Reset | End::Unknown(_) => unreachable!("no crash"),
     }
@@ -124,6 +137,25 @@ fn unaligned(machine: &Machine, address: u64) -> Diagnostic {
         None if program.labels(address, None).is_empty() => diagnostic,
         None => diagnostic.help("write `. = ALIGN(4);` before that symbol"),
     }
+}
+
+/// The address just jumped to came from a stack that lies in a section that start-up has filled.
+fn wiped_stack(machine: &Machine) -> Option<Diagnostic> {
+    const FRAME: u64 = 256;
+    let (program, (slot, value)) = (machine.program, machine.bus.last_load);
+    let is_on_stack = value == 0 && slot.abs_diff(machine.register(Register::Sp).bits) <= FRAME;
+    let account = machine.bus.ledger.accounts.iter().find(|it| is_on_stack && it.range.contains(&slot))?;
+    let (section, top) = (account.duty.section, machine.bus.first_stack?);
+    let message = format!("clearing `{}` wipes the stack that start-up is running on", section.name_text());
+    (machine.arrival.is_none() && machine.end_pc == 0).then(|| {
+        (program.at_section(Diagnostic::error(&BAD_STACK, message), section))
+            .note(format!(
+                "the stack starts at {}, and the return address at {} is lost",
+                program.labelled_stack(top),
+                hex(slot)
+            ))
+            .help("reserve the stack after the end of the cleared range")
+    })
 }
 
 fn bad_jump(machine: &Machine, fault: Fault) -> Diagnostic {

@@ -6,7 +6,6 @@ use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{BSS_NOT_CLEARED, DATA_NOT_INITIALISED};
 use barelink_image::RunAddress;
 
-use crate::code;
 use crate::memory_map::{joined, overlap};
 use crate::program::{Program, hex, quoted, span, text};
 use crate::proof::ledger::{Account, EarlyUse, State, Sweep};
@@ -28,7 +27,8 @@ pub fn judge(machine: &Machine, is_over: bool, is_finished: bool, has_crashed: b
         };
         let early =
             ledger.early_uses().find(|early| account.range.contains(&early.address)).filter(|_| machine.rom_calls == 0);
-        let wrong = ledger.wrong_use.as_ref().filter(|it| has_crashed && account.state_at(it.address) == State::Wrong);
+        let wrong = ledger.wrong_use.as_ref().filter(|it| account.state_at(it.address) == State::Wrong);
+        let wrong = wrong.filter(|_| has_crashed || is_copied_askew(machine, account));
         let missed = || first(State::is_outstanding).filter(|_| is_over && ledger.outstanding > 0);
         if let Some(usage) = early.or(wrong) {
             judgement.faults.push(explain(machine, account, usage.address, Some(usage)));
@@ -49,15 +49,26 @@ pub fn judge(machine: &Machine, is_over: bool, is_finished: bool, has_crashed: b
     judgement
 }
 
+/// Whether a loop filled much of the section from one place beside its load image, or from itself.
+fn is_copied_askew(machine: &Machine, account: &Account) -> bool {
+    const BESIDE: u64 = 4096;
+    let (section, sweeps) = (account.duty.section, &machine.bus.ledger.sweeps);
+    let inside = || sweeps.iter().filter(|sweep| overlap(&sweep.range, &account.range));
+    let is_near = |&source: &u64| source == section.run_address.0 || source.abs_diff(section.load_address.0) < BESIDE;
+    let Some(source) = inside().filter_map(|sweep| source_of(account, sweep)).find(is_near) else { return false };
+    let copied = inside().filter(|sweep| source_of(account, sweep) == Some(source)).map(|it| it.range.clone());
+    let bytes: u64 = joined(copied.collect(), 0).iter().map(|range| range.end - range.start).sum();
+    account.duty.values.is_some() && source != section.load_address.0 && bytes >= section.size.min(16)
+}
+
 /// Whether code that has not run holds the address that it would need to set the section up.
 fn may_come_later(machine: &Machine, account: &Account) -> bool {
     let (section, bus) = (account.duty.section, &machine.bus);
     let is_touched = bus.ledger.sweeps.iter().any(|sweep| overlap(&sweep.range, &account.range));
     let bound = if section.is_loaded() { section.load_address.0 } else { account.range.end };
-    // The end of the main `.bss` is also where the heap starts, so its being known says nothing.
-    let is_main = matches!(section.name, b".bss" | b".sbss");
-    let is_unused = |place: &u64| !bus.executed.contains(place) && !bus.bounds_read.contains(place);
-    !is_touched && !is_main && code::places_of_constant(machine.program, bound).iter().any(is_unused)
+    // No program runs this far without its ordinary variables.
+    let is_main = matches!(section.name, b".data" | b".sdata" | b".bss" | b".sbss");
+    !is_touched && !is_main && bus.has_unused_constant(machine.program, bound)
 }
 
 /// "`Reset_Handler` (startup.c:10)", also when that called `memcpy` to do the work.
@@ -178,7 +189,7 @@ fn sweep_settled(machine: &Machine, address: u64) -> bool {
 
 /// Where a copy takes the section's first byte from.
 fn source_of(account: &Account, sweep: &Sweep) -> Option<u64> {
-    Some(sweep.source?.wrapping_sub(sweep.range.start.wrapping_sub(account.range.start)))
+    Some(account.range.start.wrapping_add(sweep.shift?))
 }
 
 fn victims(program: &Program, account: &Account) -> Vec<String> {

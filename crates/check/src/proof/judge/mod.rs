@@ -12,6 +12,7 @@ use super::search::Run;
 use crate::memory_map::joined;
 use crate::program::hex;
 use crate::{Finding, Proof};
+pub use modes::{IRQ_MASK, may_unmask_without_stack};
 pub use registers::first_float_instruction;
 
 pub fn has_sure_crash(run: &Run) -> bool {
@@ -67,6 +68,7 @@ fn summary(machine: &Machine) -> Proof {
         (!machine.bus.devices.decisions.is_empty(), "the peripherals give the answers that the program waits for"),
         (machine.rom_calls > 0, "the code that the program calls outside the image returns"),
         (!machine.duties.preloaded.is_empty(), "a loader puts the start-up code and its neighbours where they run"),
+        (program.may_need_loader(), "a loader puts the initial values in RAM; from flash they would be lost"),
         (matches!(machine.goal, Goal::DutiesMet { .. }), "start-up ends when RAM is set up, since no `main` is marked"),
     ];
     Proof {
@@ -111,6 +113,7 @@ fn doubt(machine: &Machine, end: End) -> Option<String> {
         End::Fault(fault) => format!("{place} stops the simulator ({fault})"),
         End::Undefined(_) => format!("{place} depends on an undefined register"),
         End::StackOutside(address) => format!("{place} uses a stack at {}", hex(address)),
+        End::Runaway(_) => format!("a loop runs out of RAM in {place}"),
         End::StackOverflow(_) => format!("the stack overflows in {place}"),
     };
     let cause = if machine.bus.has_guessed { ", perhaps because a peripheral's answer was guessed wrong" } else { "" };

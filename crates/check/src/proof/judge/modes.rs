@@ -9,12 +9,15 @@ use barelink_isa::arm;
 use barelink_sim::{Origin, Register, Value};
 
 use crate::Finding;
+use crate::code::{self, Instruction};
 use crate::program::Program;
 use crate::proof::machine::{End, Machine};
 use crate::rules::stack_top;
 
+pub const IRQ_MASK: u64 = 0x80;
+const IRQ_MODE: u8 = 0x12;
 /// Each interrupt's line, its mask in the status register, and its mode.
-const INTERRUPTS: [(u32, u64, u8); 2] = [(0, 0x80, 0x12), (1, 0x40, 0x11)];
+const INTERRUPTS: [(u32, u64, u8); 2] = [(0, IRQ_MASK, IRQ_MODE), (1, 0x40, 0x11)];
 const HANDLER_BUDGET: usize = 64;
 
 fn mode_name(status: u64) -> &'static str {
@@ -36,6 +39,19 @@ pub fn no_stack(program: &Program, status: u64, user: u64) -> Diagnostic {
     Diagnostic::error(&STACK_NOT_SET, format!("{mode} mode has no stack"))
         .note(format!("{} uses sp in that mode, and start-up never sets it there", program.code_at(user)))
         .help(format!("in the start-up code, write `msr cpsr_c, #{bits:#x}` and then load sp with a stack of its own"))
+}
+
+/// Whether IRQ mode has no stack, while code that has not run yet writes the status register.
+pub fn may_unmask_without_stack(machine: &Machine) -> bool {
+    let (program, mut may_unmask) = (machine.program, false);
+    if !program.is_riscv() && !program.is_cortex_m() && !machine.register(Register::BankedSp(IRQ_MODE)).is_defined() {
+        code::visit_all(program, &mut |address, instruction| {
+            let writes_status =
+                matches!(instruction, Instruction::Arm(it) if matches!(it.op, arm::Op::Msr | arm::Op::Cps));
+            may_unmask |= writes_status && !machine.bus.executed.contains(&address);
+        });
+    }
+    may_unmask
 }
 
 pub fn judge(machine: &mut Machine, findings: &mut Vec<Finding>) {
@@ -68,7 +84,7 @@ fn judge_interrupt(machine: &mut Machine, line: u32, mask: u64, mode: u8) -> Opt
     let shared = is_shared.then(|| {
         Diagnostic::error(
             &BAD_STACK,
-            format!("{what}, {}, lies in the main program's stack", program.labelled(top.bits)),
+            format!("{what}, {}, lies in the main program's stack", program.labelled_stack(top.bits)),
         )
         .note(format!("{} would overwrite the program's frames", program.code_at(user)))
         .help("give each mode a stack of its own")

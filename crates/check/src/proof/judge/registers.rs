@@ -9,13 +9,13 @@ use barelink_sim::{Core, Register};
 
 use crate::code::{self, Instruction};
 use crate::program::{Program, hex};
+use crate::proof::bus::CPACR;
 use crate::proof::goal::Goal;
 use crate::proof::machine::Machine;
 use crate::rules::{speed, stack_top};
 use crate::{Finding, Gravity};
 
 const GLOBAL_POINTER: &str = "__global_pointer$";
-const CPACR: u64 = 0xe000_ed88;
 const MSTATUS: i32 = 0x300;
 const SSTATUS: i32 = 0x100;
 
@@ -121,11 +121,12 @@ pub fn first_float_instruction(program: &Program) -> Option<u64> {
 fn fpu_never_on(machine: &Machine) -> Option<Diagnostic> {
     let program = machine.program;
     let first = first_float_instruction(program)?;
-    let mut may_enable = program.is_cortex_m() && !code::places_of_constant(program, CPACR).is_empty();
+    let mut may_enable = program.is_cortex_m() && machine.bus.has_unused_constant(program, CPACR);
+    let knows_scb = !code::places_of_constant(program, CPACR - 0x88).is_empty();
     code::visit_all(program, &mut |address, instruction| {
         let could = match instruction {
             // From the base of the system control space, or of its SCB.
-            Instruction::Arm(it) => it.op == arm::Op::Str && it.rn != arm::SP && matches!(it.imm, 0xd88 | 0x88),
+            Instruction::Arm(it) => it.op == arm::Op::Str && (it.imm == 0xd88 || it.imm == 0x88 && knows_scb),
             Instruction::RiscV(it) => {
                 matches!(it.op, riscv::Op::Csrrw | riscv::Op::Csrrs)
                     && it.rs1 != 0
