@@ -10,7 +10,7 @@ use libtest_mimic::{Arguments, Trial};
 /// Four for each of the nine targets. `cargo xtask random` runs more.
 const RANDOM_SEEDS: std::ops::Range<u64> = 0..36;
 /// These show as ignored, and `-- --ignored` runs them.
-const KNOWN_TO_DIFFER: &[u64] = &[3, 10, 15, 24];
+const KNOWN_TO_DIFFER: &[u64] = &[24];
 
 fn main() -> std::process::ExitCode {
     let binary = std::env::var_os("BARELINK_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_barelink").into());

@@ -17,6 +17,8 @@ use crate::view::Context;
 #[derive(Clone, Copy)]
 pub enum Trouble {
     Value(Problem<'static>),
+    /// A region's origin or length has no value, which GNU ld lets pass.
+    RegionBound(RegionId, Problem<'static>),
     DotMovesBack {
         span: Span,
         from: u64,
@@ -103,7 +105,8 @@ pub fn run(context: Context, shapes: &Shapes, names: &Map<Bytes, OutputId>, layo
         layout,
     };
     for (id, region) in script.regions.entries() {
-        let (origin, length) = (pass.address(&region.origin).unwrap_or(0), pass.address(&region.length).unwrap_or(0));
+        let origin = pass.region_bound(id, &region.origin).unwrap_or(0);
+        let length = pass.region_bound(id, &region.length).unwrap_or(context.loaded.format.encoding().address_mask());
         pass.layout.regions[id] = RegionUse { origin, length, next: origin };
     }
     pass.in_memory_block = false;
@@ -153,6 +156,11 @@ impl Pass<'_> {
 
     pub fn address(&mut self, expr: &Expr<'static>) -> Option<u64> {
         self.value(expr).map(|value| address_of(value, self))
+    }
+
+    fn region_bound(&mut self, region: RegionId, expr: &Expr<'static>) -> Option<u64> {
+        let value = evaluate(expr, self).map(|value| address_of(value, self));
+        value.map_err(|problem| self.layout.troubles.push(Trouble::RegionBound(region, problem))).ok()
     }
 
     pub fn optional(&mut self, expr: &Option<Expr<'static>>) -> Option<u64> {

@@ -1,7 +1,7 @@
 //! Reports what is wrong with the settled layout.
 
-use barelink_diag::Diagnostic;
 use barelink_diag::catalog::link::{CROSS_REFERENCE, PLACEMENT, REGION_OVERFLOW, SECTION_OVERLAP};
+use barelink_diag::{Diagnostic, Severity};
 
 use super::pass::Trouble;
 use crate::bytes::{Set, text};
@@ -18,6 +18,13 @@ pub fn verify(view: &View, log: &mut Log) {
     for trouble in &view.layout.troubles {
         let error = match *trouble {
             Trouble::Value(problem) => problem.diagnostic(&script.sources),
+            Trouble::RegionBound(id, problem) => {
+                let (name, space) = (text(script.regions[id].name.text), view.layout.regions[id]);
+                let taken = format!("`{name}` is taken to be {:#x} bytes at {:#x}", space.length, space.origin);
+                let mut warning = problem.diagnostic(&script.sources).note(taken);
+                warning.severity = Severity::Warning;
+                warning
+            }
             Trouble::DotMovesBack { span, from, to } => {
                 script.error(span, format!("cannot move location counter backwards (from {from:#x} to {to:#x})"))
             }

@@ -84,9 +84,6 @@ impl Plan {
                 // An input that could have come here gives the section its alignment and flags all the same.
                 passing_by[id].iter().for_each(|&input| output.absorb(input, &loaded.inputs.sections[input]));
             }
-            if output.syntax.kind == SectionKind::NoLoad && output.first_input.is_none() && output.is_used() {
-                output.traits = output.traits | Traits::ALLOCATED;
-            }
             if output.region.is_none() && !output.has_address() {
                 output.region = output.load_region;
             }

@@ -12,7 +12,7 @@ use super::{Output, Plan, Traits};
 use crate::assign::stays_apart;
 use crate::bytes::{Bytes, Map, keep, text};
 use crate::ids::{IdVec, OutputId, SectionId};
-use crate::input::{Flags, InputSection, Made, Role, kind};
+use crate::input::{Flags, InputSection, Machine, Made, Role, kind};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Orphans};
@@ -76,6 +76,8 @@ struct Placer<'p, 's> {
     sequence: &'p mut Sequence<'s>,
     by_name: Map<Bytes, Vec<Anchor>>,
     classes: Map<Class, ClassState>,
+    /// What the orphans of one name and type come to together, which decides where the first of them goes.
+    joint_traits: Map<(Bytes, u32, bool), Traits>,
     blank: &'static ast::OutputSection<'static>,
 }
 
@@ -94,7 +96,13 @@ pub fn place(
         by_name.entry(plan.outputs[anchor.1].name).or_default().push(anchor);
     }
     let blank = keep(ast::OutputSection::default());
-    let mut placer = Placer { options, loaded, plan, sequence, by_name, classes: Map::default(), blank };
+    let mut joint_traits = Map::default();
+    for section in orphans.iter().map(|&id| &loaded.inputs.sections[id]) {
+        let traits = Traits::of(section);
+        let joint = joint_traits.entry((section.name, section.kind, section.is_allocated())).or_insert(traits);
+        *joint = joint.joined(traits);
+    }
+    let mut placer = Placer { options, loaded, plan, sequence, by_name, classes: Map::default(), joint_traits, blank };
     let mut adopted: IdVec<OutputId, Vec<SectionId>> = IdVec::default();
     // Other notes gather around the build id, so it is placed first.
     let build_id = loaded.inputs.made(Made::BuildId).filter(|id| orphans.contains(id));
@@ -160,6 +168,10 @@ impl Placer<'_, '_> {
             return output;
         }
 
+        let traits = match self.options.is_relocatable() {
+            true => traits,
+            false => self.joint_traits[&(section.name, section.kind, section.is_allocated())],
+        };
         let mut output = Output { is_orphan: true, ..Output::new(name, self.blank) };
         if !traits.has(Traits::ALLOCATED) || self.options.is_relocatable() {
             output.fixed_address = Some(0);
@@ -212,8 +224,11 @@ impl Placer<'_, '_> {
             return state.anchor;
         }
         let outputs = &self.plan.outputs;
-        let first_kind =
-            |output: &Output| output.first_input.map_or(kind::NULL, |first| self.loaded.inputs.sections[first].kind);
+        // On ARM, GNU ld takes any name that starts with `.rel` for relocations, Atmel's `.relocate` too.
+        let is_arm = self.loaded.format.machine == Machine::Arm;
+        let first_kind = |output: &Output| {
+            if is_arm && output.name.starts_with(b".rel") { kind::REL } else { output.inherited_kind }
+        };
         if class == Class::Relocations {
             let last = |wanted: &dyn Fn(&Output) -> bool| {
                 self.sequence.sections().filter(|anchor| wanted(&outputs[anchor.1])).last()
@@ -236,7 +251,11 @@ impl Placer<'_, '_> {
             let similar = state.anchor.or_else(|| match class {
                 _ if traits.has(Traits::CODE) => last_alike(storage | Traits::CODE | Traits::THREAD_LOCAL),
                 _ if traits.has(Traits::READ_ONLY) => last_alike(storage | Traits::READ_ONLY),
-                Class::ThreadData => thread_anchor(&candidates, traits),
+                Class::ThreadData => {
+                    let all: Vec<_> =
+                        self.sequence.sections().map(|anchor| (anchor, outputs[anchor.1].traits)).collect();
+                    thread_anchor(&all, traits)
+                }
                 Class::Zeroed => last_alike(Traits::ALLOCATED),
                 _ => last_alike(storage | Traits::THREAD_LOCAL),
             });
@@ -254,5 +273,7 @@ fn thread_anchor(candidates: &[(Anchor, Traits)], orphan: Traits) -> Option<Anch
     let block = candidates.iter().skip_while(|candidate| !is_local(candidate)).take_while(is_local);
     let in_block = block.take_while(|candidate| orphan.is_thread_bss() || !candidate.1.is_thread_bss()).last();
     let before_block = candidates.iter().take_while(|candidate| !is_local(candidate));
-    in_block.or_else(|| before_block.filter(|candidate| candidate.1.has(Traits::LOADED)).last()).map(|found| found.0)
+    let is_stored =
+        |candidate: &&(Anchor, Traits)| candidate.1.has(Traits::LOADED) && candidate.1.has(Traits::ALLOCATED);
+    in_block.or_else(|| before_block.filter(is_stored).last()).map(|found| found.0)
 }

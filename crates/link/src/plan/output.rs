@@ -35,6 +35,8 @@ pub struct Output {
     pub alignment: u64,
     /// The `SHT_*` of its inputs, or `NULL`.
     pub input_kind: u32,
+    /// The first input's `SHT_*` if the script left its flags as they were. Orphans prefer a neighbour of their type.
+    pub inherited_kind: u32,
     /// The `SHF_*` that [`Self::traits`] does not cover.
     pub extra_flags: Flags,
     pub entry_size: u32,
@@ -58,6 +60,7 @@ impl Output {
             first_input: None,
             alignment: 1,
             input_kind: kind::NULL,
+            inherited_kind: kind::NULL,
             extra_flags: Flags::NONE,
             entry_size: 0,
             is_pinned: false,
@@ -94,6 +97,7 @@ impl Output {
             self.first_input = Some(id);
             (self.extra_flags, self.entry_size) = (section.flags.only(MERGING | SHARED), section.entry_size);
             self.add_traits(traits);
+            self.inherited_kind = if self.traits == traits { section.kind } else { kind::NULL };
         } else {
             self.add_traits(traits - Traits::READ_ONLY);
             let merges_alike =

@@ -5,7 +5,7 @@ use barelink_diag::Result;
 use super::{Output, Traits};
 use crate::assign::Assignments;
 use crate::bytes::text;
-use crate::ids::{IdVec, OutputId};
+use crate::ids::{Id, IdVec, OutputId};
 use crate::script::{Mention, Script, Statement};
 
 /// A place in the list; the one before all statements is [`Sequence::START`].
@@ -14,6 +14,8 @@ pub struct Position(usize);
 
 pub struct Sequence<'s> {
     script: &'s Script,
+    /// Sections whose constraint fails. They stay in the list until the end, since an orphan goes before them.
+    disabled: &'s IdVec<OutputId, bool>,
     nodes: Vec<(Statement, Option<Position>)>,
     last: Position,
 }
@@ -21,12 +23,12 @@ pub struct Sequence<'s> {
 impl<'s> Sequence<'s> {
     pub const START: Position = Position(0);
 
-    pub fn of(script: &'s Script, assignments: &Assignments, outputs: &IdVec<OutputId, Output>) -> Result<Self> {
-        let mut sequence = Self { script, nodes: vec![(Statement::Mention(Mention::Output), None)], last: Self::START };
+    pub fn of(script: &'s Script, assignments: &'s Assignments, outputs: &IdVec<OutputId, Output>) -> Result<Self> {
+        let nodes = vec![(Statement::Mention(Mention::Output), None)];
+        let mut sequence = Self { script, disabled: &assignments.disabled, nodes, last: Self::START };
         let (mut statements, mut inserts) = (Vec::new(), Vec::new());
         for &statement in &script.statements {
             match statement {
-                Statement::Section(id) if assignments.disabled[id] => {}
                 Statement::Insert { after, anchor } => inserts.push((after, anchor, std::mem::take(&mut statements))),
                 _ => statements.push(statement),
             }
@@ -59,8 +61,13 @@ impl<'s> Sequence<'s> {
         std::iter::successors(self.nodes[position.0].1, |at| self.nodes[at.0].1).map(|at| (at, self.nodes[at.0].0))
     }
 
+    fn enabled(&self) -> impl Iterator<Item = (Position, Statement)> {
+        let is_disabled = |id: OutputId| id.index() < self.disabled.len() && self.disabled[id];
+        self.after(Self::START).filter(move |entry| !matches!(entry.1, Statement::Section(id) if is_disabled(id)))
+    }
+
     pub fn sections(&self) -> impl Iterator<Item = (Position, OutputId)> {
-        self.after(Self::START)
+        self.enabled()
             .filter_map(|(at, statement)| if let Statement::Section(id) = statement { Some((at, id)) } else { None })
     }
 
@@ -103,6 +110,6 @@ impl<'s> Sequence<'s> {
     }
 
     pub fn into_statements(self) -> Vec<Statement> {
-        self.after(Self::START).map(|entry| entry.1).collect()
+        self.enabled().map(|entry| entry.1).collect()
     }
 }

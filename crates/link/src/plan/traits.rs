@@ -44,6 +44,11 @@ impl Traits {
         self & traits != Self::NONE
     }
 
+    /// Of a section that holds both: it is read-only only if both are.
+    pub fn joined(self, other: Self) -> Self {
+        (self | other) - ((self ^ other) & Self::READ_ONLY)
+    }
+
     pub fn agrees_with(self, other: Self, on: Self) -> bool {
         !(self ^ other).has(on)
     }

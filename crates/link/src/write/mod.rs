@@ -241,7 +241,14 @@ fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'stat
         kind::HASH | kind::GNU_HASH | kind::REL | kind::RELA => (made(Made::DynamicSymbols), 0),
         _ => (link, 0),
     };
-    let is_table = matches!(kind, kind::INIT_ARRAY | kind::FINI_ARRAY | kind::PREINIT_ARRAY);
+    // GNU's tools refuse a file in which a table of relocations has any other entry size.
+    let words_per_entry = match kind {
+        kind::INIT_ARRAY | kind::FINI_ARRAY | kind::PREINIT_ARRAY => Some(1),
+        kind::REL => Some(2),
+        kind::RELA => Some(3),
+        _ => None,
+    };
+    let word = view.loaded.format.encoding().word_size() as u64;
     Section {
         name: output.name,
         kind: abi::SectionType(kind),
@@ -252,7 +259,7 @@ fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'stat
         link,
         info,
         alignment: placed.alignment,
-        entry_size: if is_table { view.loaded.format.encoding().word_size() as u64 } else { output.entry_size.into() },
+        entry_size: words_per_entry.map_or(output.entry_size.into(), |words| words * word),
         ..Section::default()
     }
 }

@@ -44,13 +44,19 @@ impl<'a> Parser<'_, 'a> {
         if self.cursor.eat_call("INPUT_SECTION_FLAGS") {
             self.closed(|parser| parser.section_flags(&mut rule))?;
         }
-        let file = self.pattern("a file pattern, an assignment or `}`")?;
+        // `[ .text .data ]` is an old spelling of `*(.text .data)`.
+        let is_bracketed = self.cursor.peek_name(Context::Pattern) == b"[";
+        let file = match is_bracketed {
+            true => SectionPattern { glob: b"*", ..SectionPattern::default() },
+            false => self.pattern("a file pattern, an assignment or `}`")?,
+        };
         if matches!(file.order.first, Some(SortKey::Alignment | SortKey::InitPriority)) {
             return Err(self.error_at(self.cursor.span_from(start), "files can be sorted only by name"));
         }
         (rule.file, rule.file_order, rule.excluded_files) = (file.glob, file.order, file.excluded_files);
-        if self.cursor.eat("(") {
-            while !self.cursor.eat(")") {
+        let (opening, closing) = if is_bracketed { ("[", "]") } else { ("(", ")") };
+        if self.cursor.eat(opening) {
+            while !self.cursor.eat(closing) {
                 rule.patterns.push(self.pattern("a section pattern or `)`")?);
                 self.cursor.eat(",");
             }

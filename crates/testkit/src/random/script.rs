@@ -102,7 +102,10 @@ impl Script<'_> {
         }
         self.statements();
         self.maybe(if patterns.is_empty() { 1 } else { 12 }, &[". += 0x100;", ". = . + 6;"]);
-        self.maybe(if home == Home::Ram { 40 } else { 10 }, &["LONG(0)", "BYTE(1)", "LONG(f0)"]);
+        // Nobody writes data into the thread-local block.
+        if ![".tdata", ".tbss"].contains(&name) {
+            self.maybe(if home == Home::Ram { 40 } else { 10 }, &["LONG(0)", "BYTE(1)", "LONG(f0)"]);
+        }
         self.add("} ");
         if self.has_regions && !one_in(self.rng, 10) {
             self.add(if home == Home::Flash { "> FLASH " } else { "> RAM " });
