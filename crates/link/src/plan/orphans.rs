@@ -12,7 +12,7 @@ use super::{Output, Plan, Traits};
 use crate::assign::stays_apart;
 use crate::bytes::{Bytes, Map, keep, text};
 use crate::ids::{IdVec, OutputId, SectionId};
-use crate::input::{Flags, InputSection, Machine, Made, Role, kind};
+use crate::input::{Flags, InputSection, Made, Role, kind};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Orphans};
@@ -154,7 +154,9 @@ impl Placer<'_, '_> {
         let fits = |output: &Output| {
             (output.traits == Traits::NONE
                 || section.role == Role::Common
-                || output.traits.agrees_with(traits, Traits::LOADED | Traits::ALLOCATED))
+                || output.traits.agrees_with(traits, Traits::LOADED | Traits::ALLOCATED)
+                    && (matches!(section.role, Role::Made(_))
+                        || output.kind_for_orphans(self.loaded.format.machine) == section.kind))
                 && (!self.options.is_relocatable()
                     || output
                         .first_input
@@ -224,11 +226,7 @@ impl Placer<'_, '_> {
             return state.anchor;
         }
         let outputs = &self.plan.outputs;
-        // On ARM, GNU ld takes any name that starts with `.rel` for relocations, Atmel's `.relocate` too.
-        let is_arm = self.loaded.format.machine == Machine::Arm;
-        let first_kind = |output: &Output| {
-            if is_arm && output.name.starts_with(b".rel") { kind::REL } else { output.inherited_kind }
-        };
+        let machine = self.loaded.format.machine;
         if class == Class::Relocations {
             let last = |wanted: &dyn Fn(&Output) -> bool| {
                 self.sequence.sections().filter(|anchor| wanted(&outputs[anchor.1])).last()
@@ -240,7 +238,8 @@ impl Placer<'_, '_> {
         }
         // Sections of the orphan's own ELF type are tried first. Without another note, the build id comes first of all.
         for same_type in [true, false].into_iter().take(if section.role == Role::Made(Made::BuildId) { 1 } else { 2 }) {
-            let is_candidate = |output: &Output| !same_type || !output.is_used() || first_kind(output) == section.kind;
+            let is_candidate =
+                |output: &Output| !same_type || !output.is_used() || output.kind_for_orphans(machine) == section.kind;
             let candidates = self.sequence.sections().filter(|anchor| is_candidate(&outputs[anchor.1]));
             let candidates: Vec<_> = candidates.map(|anchor| (anchor, outputs[anchor.1].traits)).collect();
             let last_alike = |on: Traits| {

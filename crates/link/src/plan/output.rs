@@ -7,7 +7,7 @@ use barelink_script::ast::{self, Expr, SectionKind, Word};
 use super::Traits;
 use crate::bytes::Bytes;
 use crate::ids::{RegionId, RuleId, SectionId};
-use crate::input::{Flags, InputSection, kind};
+use crate::input::{Flags, InputSection, Machine, kind};
 use crate::script::{Item, OverlayPart};
 
 #[derive(Clone)]
@@ -35,8 +35,8 @@ pub struct Output {
     pub alignment: u64,
     /// The `SHT_*` of its inputs, or `NULL`.
     pub input_kind: u32,
-    /// The first input's `SHT_*` if the script left its flags as they were. Orphans prefer a neighbour of their type.
-    pub inherited_kind: u32,
+    /// The first input's `SHT_*`, if the script left its flags as they were.
+    pub(super) inherited_kind: u32,
     /// The `SHF_*` that [`Self::traits`] does not cover.
     pub extra_flags: Flags,
     pub entry_size: u32,
@@ -97,7 +97,8 @@ impl Output {
             self.first_input = Some(id);
             (self.extra_flags, self.entry_size) = (section.flags.only(MERGING | SHARED), section.entry_size);
             self.add_traits(traits);
-            self.inherited_kind = if self.traits == traits { section.kind } else { kind::NULL };
+            let is_unchanged = self.traits == traits && self.syntax.kind != SectionKind::NoLoad;
+            self.inherited_kind = if is_unchanged { section.kind } else { kind::NULL };
         } else {
             self.add_traits(traits - Traits::READ_ONLY);
             let merges_alike =
@@ -119,20 +120,35 @@ impl Output {
         self.alignment = self.alignment.max(section.alignment());
     }
 
-    /// Its `SHT_*`, given its final traits.
-    pub fn kind(&self, traits: Traits) -> u32 {
+    /// The `SHT_*` that it has for orphans, which join only a section of their own type and prefer one as a neighbour.
+    pub(super) fn kind_for_orphans(&self, machine: Machine) -> u32 {
+        let is_named = |stem: &&[u8]| self.name.strip_prefix(*stem).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
+        match (self.array_kind(), self.first_input) {
+            (Some(kind), _) => kind,
+            // GNU ld takes any such name for relocations, Atmel's `.relocate` too.
+            _ if machine == Machine::Arm && self.name.starts_with(b".rel") => kind::REL,
+            (_, None) if [&b".text"[..], b".rodata", b".data"].iter().any(is_named) => kind::PROGBITS,
+            _ => self.inherited_kind,
+        }
+    }
+
+    fn array_kind(&self) -> Option<u32> {
         let by_name = [
             (".init_array", kind::INIT_ARRAY),
             (".fini_array", kind::FINI_ARRAY),
             (".preinit_array", kind::PREINIT_ARRAY),
         ];
-        let by_name = by_name.iter().find(|entry| entry.0.as_bytes() == self.name).map(|entry| entry.1);
+        by_name.iter().find(|entry| entry.0.as_bytes() == self.name).map(|entry| entry.1)
+    }
+
+    /// Its `SHT_*`, given its final traits.
+    pub fn kind(&self, traits: Traits) -> u32 {
         match (&self.syntax.elf_type, self.input_kind) {
             (Some(Expr::Number(kind)), _) => *kind as u32,
             _ if !traits.has(Traits::CONTENTS) && (traits.has(Traits::ALLOCATED) || self.first_input.is_some()) => {
                 kind::NOBITS
             }
-            (_, kind::NULL | kind::NOBITS | kind::PROGBITS) => by_name.unwrap_or(kind::PROGBITS),
+            (_, kind::NULL | kind::NOBITS | kind::PROGBITS) => self.array_kind().unwrap_or(kind::PROGBITS),
             (_, kind) => kind,
         }
     }
