@@ -1,10 +1,18 @@
 //! What the conventional names of sections, regions and symbols say about them.
 
+/// Whether `name` holds one of `words`, in any case.
+#[inline]
 pub fn mentions(name: &[u8], words: &[&str]) -> bool {
-    words.iter().any(|word| name.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes())))
+    // Every variable's name comes through here, and few of its letters can begin a word.
+    let bit = |letter: u8| 1u32 << (letter % 32);
+    let initials = words.iter().filter_map(|word| word.bytes().next()).map(bit).fold(0, |all, one| all | one);
+    let begins =
+        |rest: &[u8], word: &str| rest.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()));
+    (0..name.len()).any(|at| initials & bit(name[at]) != 0 && words.iter().any(|word| begins(&name[at..], word)))
 }
 
 /// Whether `name` is one of `families`, alone or with a suffix such as `.data.speed`.
+#[inline]
 pub fn is_of(name: &[u8], families: &[&str]) -> bool {
     families
         .iter()

@@ -8,7 +8,7 @@ use barelink_chips::Chip;
 use barelink_diag::catalog::boot::NOT_CHECKABLE;
 use barelink_diag::{Diagnostic, Result, demangle};
 use barelink_image::elf::abi;
-use barelink_image::record::{Global, InputSection, LinkRecord, ScriptItem, ScriptText};
+use barelink_image::record::{Global, InputSection, LinkRecord, ScriptItem, ScriptText, Selection};
 use barelink_image::shrink_record::ShrinkRecord;
 use barelink_image::{Firmware, LoadAddress, RunAddress, Section, SourceLines, Symbol};
 use barelink_sim::Core;
@@ -34,6 +34,7 @@ pub struct Program<'a> {
     /// The section that is stored first in the memory that the program starts from.
     pub first: &'a Section<'a>,
     start: OnceCell<Start>,
+    constructor_lists: OnceCell<Vec<InputSection<'a>>>,
     lines: SourceLines<'a>,
 }
 
@@ -51,8 +52,8 @@ impl<'a> Program<'a> {
         let chip_core = chip.and_then(|chip| target::of_chip(chip, &built_for));
         let map = MemoryMap::new(subject, target::is_cortex_m(chip_core.as_ref().unwrap_or(&built_for)));
         let first = first_section(firmware).ok_or_else(|| refuse("it has no section to load".into()))?;
-        let (start, lines) = (OnceCell::new(), SourceLines::new(firmware));
-        Ok(Self { firmware, chip, record, script, built_for, chip_core, map, first, start, lines })
+        let (start, constructor_lists, lines) = (OnceCell::new(), OnceCell::new(), SourceLines::new(firmware));
+        Ok(Self { firmware, chip, record, script, built_for, chip_core, map, first, start, constructor_lists, lines })
     }
 
     pub fn is_cortex_m(&self) -> bool {
@@ -188,23 +189,28 @@ impl<'a> Program<'a> {
         Global { name: symbol.name, value: Some(symbol.value), is_weak: symbol.is_weak(), is_code, file: None }
     }
 
-    /// The inputs that `--gc-sections` removed, of those whose names are `wanted`.
-    pub fn collected_inputs(&self, wanted: fn(&[u8]) -> bool) -> Vec<InputSection<'a>> {
-        let is_collected = |input: &InputSection| self.record.is_some_and(|record| record.is_collected(input));
-        self.inputs(|input| input.address.is_none() && wanted(input.name) && is_collected(input))
+    /// Whether it was `--gc-sections` that removed the input.
+    pub fn is_collected(&self, input: &InputSection) -> bool {
+        self.record.is_some_and(|record| record.is_collected(input))
     }
 
     /// Empty without a record.
-    pub fn inputs(&self, mut wanted: impl FnMut(&InputSection) -> bool) -> Vec<InputSection<'a>> {
+    pub fn inputs(&self, selection: Selection) -> Vec<InputSection<'a>> {
         let mut inputs = Vec::new();
         if let Some(record) = self.record {
-            record.visit_sections(&mut |input| inputs.extend(Some(input).filter(&mut wanted)));
+            record.visit_sections(selection, &mut |input| inputs.push(input));
         }
         inputs
     }
 
+    pub fn constructor_lists(&self) -> &[InputSection<'a>] {
+        self.constructor_lists.get_or_init(|| self.inputs(Selection::Named(names::is_constructor_list)))
+    }
+
     pub fn input_at(&self, address: u64) -> Option<InputSection<'a>> {
-        self.inputs(|input| placed_range(input).is_some_and(|range| range.contains(&address))).pop()
+        let before = self.firmware.section_at(RunAddress(address))?.run_address.0..address + 1;
+        let inputs = self.inputs(Selection::StartingIn(&[before]));
+        inputs.into_iter().rfind(|input| placed_range(input).is_some_and(|range| range.contains(&address)))
     }
 
     pub fn file_of(&self, input: &InputSection) -> String {

@@ -1,5 +1,6 @@
 //! Where the core starts: a Cortex-M's vector table, found by its contents, or another core's first instruction.
 
+use barelink_image::record::Selection;
 use barelink_image::{RunAddress, Section};
 use barelink_sim::Core;
 
@@ -91,7 +92,7 @@ fn find_table(program: &Program) -> Option<VectorTable> {
     let by_name = || {
         let places: Vec<RunAddress> = match program.record {
             Some(_) => {
-                program.inputs(|it| names::is_vector_table(it.name)).iter().filter_map(|it| it.address).collect()
+                program.inputs(Selection::Named(names::is_vector_table)).iter().filter_map(|it| it.address).collect()
             }
             None => program
                 .symbols()
@@ -134,7 +135,10 @@ fn read_table(program: &Program, section: &Section, offset: usize) -> VectorTabl
     let mut length = section.data.len() - offset;
     // In a section that holds more than the table, only its own size tells it from what follows.
     if section.is_code() || !names::is_vector_table(section.name) {
-        let of_input = program.input_at(run_address).map(|input| input.size);
+        let of_input = program
+            .inputs(Selection::StartingIn(std::slice::from_ref(&(run_address..run_address + 1))))
+            .pop()
+            .map(|it| it.size);
         let of_symbol = || program.firmware.symbol_at(RunAddress(run_address)).map(|symbol| symbol.size);
         length = length.min(of_input.or_else(of_symbol).filter(|&size| size > 0).map_or(length, |size| size as usize));
     }

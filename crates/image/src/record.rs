@@ -3,6 +3,8 @@
 //!
 //! Nothing is prepared ahead: a link pays only for the questions that are asked.
 
+use std::ops::Range;
+
 use barelink_diag::Excerpt;
 
 use crate::{RunAddress, Symbol};
@@ -20,6 +22,14 @@ pub struct InputSection<'r> {
     pub is_code: bool,
     /// `None` if it did not reach the output.
     pub address: Option<RunAddress>,
+}
+
+/// A large link has a million input sections, so a question says early which ones it is about.
+#[derive(Clone, Copy)]
+pub enum Selection<'s> {
+    Named(fn(&[u8]) -> bool),
+    /// Placed, with their first byte in one of these ranges of run addresses.
+    StartingIn(&'s [Range<u64>]),
 }
 
 /// The definition that a global name resolved to.
@@ -54,8 +64,8 @@ pub trait LinkRecord {
     /// The contents of the file's build attributes section; empty if it has none.
     fn attributes(&self, file: FileIndex) -> &[u8];
 
-    /// Visits every input section that takes memory and is not empty, whatever became of it.
-    fn visit_sections<'r>(&'r self, visit: &mut dyn FnMut(InputSection<'r>));
+    /// Visits the selected input sections that take memory and are not empty, whatever became of them.
+    fn visit_sections<'r>(&'r self, selection: Selection, visit: &mut dyn FnMut(InputSection<'r>));
 
     /// Whether it was `--gc-sections` that removed the section, and not the script.
     fn is_collected(&self, section: &InputSection) -> bool;

@@ -2,14 +2,14 @@
 
 use barelink_diag::Excerpt;
 use barelink_image::elf::{Place, abi};
-use barelink_image::record::{self, FileIndex, Global, LinkRecord, ScriptItem, ScriptText, UnusedMember};
+use barelink_image::record::{self, FileIndex, Global, LinkRecord, ScriptItem, ScriptText, Selection, UnusedMember};
 use barelink_image::{RunAddress, Symbol};
 use barelink_script::glob_matches;
 
 use crate::Linked;
 use crate::bytes::{Hashed, to_path};
-use crate::ids::{FileId, Id, SymbolId};
-use crate::input::{Archive, MemberOffset, Object, RawSite, RawSymbol, SymbolKind, parse_object, read};
+use crate::ids::{FileId, Id, SectionId, SymbolId};
+use crate::input::{Archive, InputSection, MemberOffset, Object, RawSite, RawSymbol, SymbolKind, parse_object, read};
 use crate::options::{Operand, Unresolved};
 use crate::symbols::Definition;
 
@@ -72,9 +72,15 @@ impl LinkRecord for Linked<'_> {
         self.object(file).attributes
     }
 
-    fn visit_sections<'r>(&'r self, visit: &mut dyn FnMut(record::InputSection<'r>)) {
+    fn visit_sections<'r>(&'r self, selection: Selection, visit: &mut dyn FnMut(record::InputSection<'r>)) {
         let view = self.view();
-        for (id, section) in view.loaded.inputs.sections.entries() {
+        let is_selected = |&(id, section): &(SectionId, &InputSection)| match selection {
+            Selection::Named(wanted) => section.is_allocated() && wanted(section.name),
+            Selection::StartingIn(ranges) => {
+                ranges.iter().any(|range| range.contains(&view.layout.addresses[id])) && view.plan.is_placed(id)
+            }
+        };
+        for (id, section) in view.loaded.inputs.sections.entries().filter(is_selected) {
             if !section.is_allocated() || !section.is_candidate() || section.size == 0 {
                 continue;
             }

@@ -39,22 +39,26 @@ pub struct Memory {
     regions: Vec<Region>,
 }
 
+#[inline]
 fn mask(size: u8) -> u64 {
     u64::MAX >> (64 - 8 * u32::from(size))
 }
 
+#[inline]
 fn eight(bytes: &[u8], at: usize) -> u64 {
     bytes[at..].first_chunk().map_or(0, |chunk| u64::from_le_bytes(*chunk))
 }
 
 impl Region {
     /// The page number and the place in the page.
+    #[inline]
     fn locate(&self, address: u64) -> (usize, usize) {
         let offset = (address - self.range.start) as usize;
         (offset / PAGE_SIZE, offset % PAGE_SIZE)
     }
 
     /// How many bytes from `address` on are in its page and in the region.
+    #[inline]
     fn room(&self, address: u64) -> usize {
         ((PAGE_SIZE - self.locate(address).1) as u64).min(self.range.end - address) as usize
     }
@@ -71,6 +75,7 @@ impl Region {
         self.pages[number] = Some(Arc::new(Page { bits: [bits; _], undefined: [undefined; _] }));
     }
 
+    #[inline]
     fn page_mut(&mut self, number: usize) -> Option<&mut Page> {
         if self.pages.get(number).is_none_or(Option::is_none) {
             self.add_page(number);
@@ -85,10 +90,12 @@ impl Memory {
         self.regions.push(Region { range, kind, pages: Vec::new() });
     }
 
+    #[inline]
     fn region(&self, address: u64) -> Option<&Region> {
         self.regions.iter().find(|region| region.range.contains(&address))
     }
 
+    #[inline]
     fn region_mut(&mut self, address: u64) -> Option<&mut Region> {
         self.regions.iter_mut().find(|region| region.range.contains(&address))
     }

@@ -171,6 +171,9 @@ impl<'r> ProofBus<'r> {
     fn read_flash(&self, address: u64, size: u8) -> Value {
         let mut value = Value { bits: 0, undefined: 0, origin: Origin::Memory(address as u32) };
         let run = self.flash_from(address).unwrap_or_default();
+        if let Some(&bytes) = run.first_chunk() {
+            return Value { bits: u64::from_le_bytes(bytes) & u64::MAX >> (64 - 8 * size), ..value };
+        }
         for index in 0..usize::from(size) {
             let byte = run.get(index).or_else(|| self.flash_from(address.wrapping_add(index as u64))?.first());
             value.bits |= u64::from(*byte.unwrap_or(&0xff)) << (8 * index);

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use barelink_image::elf::abi;
+use barelink_image::record::Selection;
 use barelink_image::{RunAddress, Section};
 
 use crate::memory_map::{Medium, joined, overlap, run_range};
@@ -104,7 +105,7 @@ fn pieces<'p>(program: &Program<'p>, sections: &[&Section]) -> Vec<Piece<'p>> {
     let spans = joined(sections.iter().map(|section| run_range(section)).collect(), 0);
     let is_wanted = |range: &Range<u64>| spans.iter().any(|span| span.contains(&range.start));
     let mut pieces: Vec<Piece> = if program.record.is_some() {
-        let inputs = program.inputs(|input| placed_range(input).as_ref().is_some_and(is_wanted));
+        let inputs = program.inputs(Selection::StartingIn(&spans));
         inputs.iter().filter_map(|input| Some(Piece { name: input.name, range: placed_range(input)? })).collect()
     } else {
         let named = program.symbols().iter().filter(|it| it.section_index().is_some() && it.kind != abi::STT_TLS);
@@ -127,7 +128,7 @@ fn section_duty<'p>(program: &Program<'p>, section: &'p Section<'p>, pieces: &[P
         if has_room { &mut duty.owed } else { &mut duty.owed_if_read }.push(whole);
         return Some(duty);
     }
-    let has_record = program.record.is_some();
+    let (has_record, is_scratch) = (program.record.is_some(), names::is_scratch(section.name));
     let holds_variables = names::is_data(section.name) || names::mentions(section.name, &["bss"]);
     let has_values = |range: &Range<u64>| {
         let offsets = (range.start - whole.start) as usize..(range.end - whole.start) as usize;
@@ -149,14 +150,15 @@ fn section_duty<'p>(program: &Program<'p>, section: &'p Section<'p>, pieces: &[P
             continue;
         }
         let is_promised = if has_record { names::is_data(name) || names::is_zeroed(name) } else { holds_variables };
-        let is_room = names::is_no_init(name) || names::is_scratch(name) && range.end - range.start >= SMALLEST_ROOM;
+        let is_room =
+            if range.end - range.start >= SMALLEST_ROOM { names::is_scratch } else { names::is_no_init }(name);
         // A script that sends `.bss.keep` to `.noinit` means it. All of `.bss` or `COMMON` there is an accident.
-        let is_sent_away = names::is_scratch(section.name) && !matches!(*name, b".bss" | b".sbss" | b"COMMON");
+        let is_sent_away = is_scratch && !matches!(*name, b".bss" | b".sbss" | b"COMMON");
         if (is_promised || has_values(&range)) && !is_room && !is_sent_away && !no_init.contains(&range.start) {
             duty.owed.push(range);
         }
     }
-    if !has_record && !names::is_scratch(section.name) {
+    if !has_record && !is_scratch {
         // Strings and assembly labels have no size, and a stripped image has no variables at all.
         let is_stripped = program.symbols().is_empty();
         if duty.values.is_some() && (holds_variables || has_values(&whole)) {
@@ -173,7 +175,7 @@ fn section_duty<'p>(program: &Program<'p>, section: &'p Section<'p>, pieces: &[P
 
 fn constructors(program: &Program) -> Vec<Constructor> {
     let is_early = |name: &[u8]| name.starts_with(b".preinit");
-    let inputs = program.inputs(|input| names::is_constructor_list(input.name));
+    let inputs = program.constructor_lists();
     let mut lists: Vec<_> =
         inputs.iter().filter_map(|input| Some((placed_range(input)?, is_early(input.name)))).collect();
     if program.record.is_none() {

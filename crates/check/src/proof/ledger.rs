@@ -80,6 +80,8 @@ pub struct EarlyUse {
 pub struct Ledger<'r> {
     pub accounts: Vec<Account<'r>>,
     pub outstanding: u64,
+    /// Some bytes are owed only if they are read.
+    has_conditional_duties: bool,
     pub phase: Phase,
     pub sweeps: Vec<Sweep>,
     early_uses: Vec<EarlyUse>,
@@ -104,6 +106,16 @@ impl Account<'_> {
         &mut self.states[offset(range.start)..offset(range.end)]
     }
 
+    /// The usual store of start-up: an owed word gets its value.
+    fn settle_whole(&mut self, stored: &Range<u64>, value: Value) -> bool {
+        let offset = stored.start.wrapping_sub(self.range.start) as usize;
+        let values = self.duty.values.as_deref().map_or(Some(&[0; 4]), |values| values.get(offset..)?.first_chunk());
+        let is_right =
+            stored.end - stored.start == 4 && value.is_defined() && values == Some(&(value.bits as u32).to_le_bytes());
+        let states = self.states.get_mut(offset..).and_then(<[State]>::first_chunk_mut::<4>);
+        states.filter(|states| is_right && **states == [State::Owed; 4]).map(|it| *it = [State::Settled; 4]).is_some()
+    }
+
     pub fn state_at(&self, address: u64) -> State {
         self.states.get(address.wrapping_sub(self.range.start) as usize).copied().unwrap_or(State::Free)
     }
@@ -124,6 +136,7 @@ impl<'r> Ledger<'r> {
         Self {
             accounts,
             outstanding,
+            has_conditional_duties: duties.sections.iter().any(|duty| !duty.owed_if_read.is_empty()),
             phase: Phase::StartUp,
             sweeps: Vec::new(),
             early_uses: Vec::new(),
@@ -214,11 +227,18 @@ impl<'r> Ledger<'r> {
             let is_same = early.address.wrapping_sub(access.address) < access.size.into();
             early.is_written_back |= is_same && access.pc.wrapping_sub(early.pc) <= WRITE_BACK_DISTANCE && is_next;
         }
+        if self.phase == Phase::Program && self.outstanding == 0 && !self.has_conditional_duties {
+            return;
+        }
         let (mut settles, mut clobbered, mut proper_source) = (false, None, None);
         let stored = access.address..access.address.saturating_add(access.size.into());
         for account in self.accounts.iter_mut().filter(|it| crate::memory_map::overlap(&it.range, &stored)) {
             proper_source =
                 Some((account.duty.section.load_address + stored.start.wrapping_sub(account.range.start)).0);
+            if account.settle_whole(&stored, value) {
+                (self.outstanding, settles) = (self.outstanding - u64::from(access.size), true);
+                continue;
+            }
             for address in stored.start.max(account.range.start)..stored.end.min(account.range.end) {
                 let (offset, shift) = ((address - account.range.start) as usize, 8 * (address - access.address));
                 let is_right = (value.undefined >> shift) as u8 == 0

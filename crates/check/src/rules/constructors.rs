@@ -8,8 +8,8 @@ use crate::program::{Program, quoted, text};
 use crate::{Finding, names};
 
 pub fn check(program: &Program) -> Option<Finding> {
-    let mut dropped = program.collected_inputs(names::is_constructor_list);
-    dropped.retain(|input| !is_toolchain(&program.file_of(input)));
+    let mut dropped = program.constructor_lists().to_vec();
+    dropped.retain(|input| program.is_collected(input) && !is_toolchain(&program.file_of(input)));
     let list = text(dropped.first()?.name);
     let family = list.split('.').nth(1).unwrap_or_default();
     let mut files: Vec<String> = dropped.iter().map(|input| program.file_of(input)).collect();

@@ -10,7 +10,7 @@ use std::ops::Range;
 use barelink_diag::catalog::boot::CANNOT_EXECUTE;
 use barelink_diag::{Diagnostic, demangle};
 use barelink_image::Symbol;
-use barelink_image::record::{FileIndex, LinkRecord};
+use barelink_image::record::{FileIndex, LinkRecord, Selection};
 use barelink_sim::Core;
 
 use crate::program::{Program, hex, placed_range, quoted};
@@ -39,8 +39,9 @@ fn check_image(program: &Program) -> Option<Finding> {
     if !(program.chip.is_some() && target::may_exceed(&program.built_for, &core) || has_arm_code()) {
         return None;
     }
-    let ranges = program.loaded_sections().filter(|it| it.is_code()).map(crate::memory_map::run_range).collect();
-    let offence = offence(program, &core, ranges, program.symbols())?;
+    let ranges: Vec<_> =
+        program.loaded_sections().filter(|it| it.is_code()).map(crate::memory_map::run_range).collect();
+    let offence = offence(program, &core, &ranges, program.symbols())?;
     let shown = if program.chip.is_some() { &core } else { &program.built_for };
     Some(Finding::new(Gravity::Refusal, explain(program, shown, &[offence])))
 }
@@ -65,13 +66,19 @@ fn check_inputs(program: &Program, record: &dyn LinkRecord) -> Option<Finding> {
         let first = (*cores.peek()?).clone();
         Some(cores.fold(first, target::union))
     };
+    let code_of_files = std::cell::LazyCell::new(|| {
+        let mut code = vec![Vec::new(); record.file_count()];
+        for input in program.inputs(Selection::Named(|_| true)).iter().filter(|input| input.is_code) {
+            code[input.file.0].extend(placed_range(input));
+        }
+        code
+    });
     let offences = |core: &Core, wanted: &dyn Fn(FileIndex) -> bool| -> Vec<Offence> {
         let exceeds: Vec<bool> =
             kinds.iter().map(|it| it.1.as_ref().is_some_and(|it| target::may_exceed(it, core))).collect();
         let suspects = files().filter(|&file| exceeds[kind_of_file[file.0]] && wanted(file));
-        let of_file = |file| {
-            let ranges = program.inputs(|it| it.file == file && it.is_code).iter().filter_map(placed_range).collect();
-            let offence = offence(program, core, ranges, &record.symbols(file))?;
+        let of_file = |file: FileIndex| {
+            let offence = offence(program, core, &code_of_files[file.0], &record.symbols(file))?;
             Some(Offence { file: Some(record.file_name(file)), ..offence })
         };
         suspects.filter_map(of_file).take(MOST_FILES).collect()
@@ -101,14 +108,14 @@ fn check_inputs(program: &Program, record: &dyn LinkRecord) -> Option<Finding> {
     })
 }
 
-fn offence(program: &Program, core: &Core, ranges: Vec<Range<u64>>, symbols: &[Symbol]) -> Option<Offence> {
+fn offence(program: &Program, core: &Core, ranges: &[Range<u64>], symbols: &[Symbol]) -> Option<Offence> {
     let mut by_address: Vec<&Symbol> = symbols
         .iter()
         .filter(|it| it.is_program_name() && (program.record.is_some() || it.section_index().is_some()))
         .collect();
     by_address.sort_by_key(|symbol| (symbol.address(), symbol.is_function()));
     let mut offence: Option<Offence> = None;
-    code::visit(program, &ranges, symbols, &mut |address, instruction| {
+    code::visit(program, ranges, symbols, &mut |address, instruction| {
         let Some(lack) = instruction.lack(core) else { return };
         let before = &by_address[..by_address.partition_point(|symbol| symbol.address().0 <= address)];
         let function = before.last().map_or_else(|| hex(address), |symbol| demangle(symbol.name).into_owned());

@@ -3,11 +3,11 @@
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{DATA_NOT_INITIALISED, LOAD_IMAGE_OVERFLOW, NO_LOAD_IMAGE};
 use barelink_image::formats::binary::HUGE_GAP_SIZE;
-use barelink_image::record::ScriptItem;
-use barelink_image::{Region, RunAddress, Section};
+use barelink_image::record::{ScriptItem, Selection};
+use barelink_image::{Region, Section};
 
-use crate::memory_map::{Medium, load_range};
-use crate::program::{Program, hex, placed_range, quoted, span, text};
+use crate::memory_map::{Medium, load_range, run_range};
+use crate::program::{Program, hex, quoted, span, text};
 use crate::{Finding, Gravity, names};
 
 /// How far alignment can push an image that was meant to follow another.
@@ -102,12 +102,12 @@ fn values_dropped<'p>(program: &Program<'p>) -> Option<Diagnostic> {
     let drops = |section: &&Section<'p>| {
         !section.is_loaded() && !names::is_scratch(section.name) && program.initial_values(section).is_none()
     };
-    program.firmware.memory_sections().filter(|section| !names::is_zeroed(section.name)).find(drops)?;
-    let output = |start: u64| program.firmware.section_at(RunAddress(start)).filter(drops);
-    let inputs =
-        program.inputs(|it| names::is_data(it.name) && placed_range(it).and_then(|at| output(at.start)).is_some());
+    let suspects = program.firmware.memory_sections().filter(|section| !names::is_zeroed(section.name)).filter(drops);
+    let ranges = Some(suspects.map(run_range).collect::<Vec<_>>()).filter(|ranges| !ranges.is_empty())?;
+    let mut inputs = program.inputs(Selection::StartingIn(&ranges));
+    inputs.retain(|input| names::is_data(input.name));
     let section = match inputs.first() {
-        Some(input) => output(placed_range(input)?.start)?,
+        Some(input) => program.firmware.section_at(input.address?).filter(drops)?,
         None if program.record.is_none() => program.firmware.memory_sections().filter(drops).find(|it| {
             let has_variable =
                 |symbol: &barelink_image::Symbol| symbol.size > 0 && symbol.section_index() == Some(it.index);

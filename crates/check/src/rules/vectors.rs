@@ -2,12 +2,12 @@
 
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{BAD_VECTOR, NO_VECTOR_TABLE, START_NOT_FIRST, VECTOR_TABLE_ALIGNMENT};
-use barelink_image::record::ScriptItem;
+use barelink_image::record::{ScriptItem, Selection};
 use barelink_image::{RunAddress, Section};
 use barelink_isa::arm::Architecture;
 use barelink_sim::Core;
 
-use crate::program::{Program, hex, placed_range, text};
+use crate::program::{Program, hex, text};
 use crate::start::{self, Start, VectorTable};
 use crate::{Finding, names};
 
@@ -44,8 +44,8 @@ fn lost_table(program: &Program) -> Option<Diagnostic> {
                 .help(format!("give the section the \"a\" flag where it is defined: `.section {name}, \"a\"`")),
         });
     }
-    let dropped = program.collected_inputs(names::is_vector_table);
-    let input = dropped.first()?;
+    let tables = program.inputs(Selection::Named(names::is_vector_table));
+    let input = tables.iter().find(|input| program.is_collected(input))?;
     let name = text(input.name);
     let diagnostic = Diagnostic::error(&NO_VECTOR_TABLE, format!("`--gc-sections` removed the vector table `{name}`"));
     let diagnostic = program.quote(diagnostic, ScriptItem::Section(&name), String::new());
@@ -121,12 +121,9 @@ fn follows_a_header(program: &Program, table: &VectorTable) -> bool {
         return false;
     }
     let ahead = section.run_address.0..table.run_address;
-    let starts_ahead = |range: std::ops::Range<u64>| ahead.contains(&range.start);
     match program.record {
         _ if ahead.is_empty() => true,
-        Some(_) => {
-            program.inputs(|it| names::is_ordinary(it.name) && placed_range(it).is_some_and(starts_ahead)).is_empty()
-        }
+        Some(_) => !program.inputs(Selection::StartingIn(&[ahead])).iter().any(|it| names::is_ordinary(it.name)),
         None => !table.handlers().any(|(_, vector)| ahead.contains(&vector)),
     }
 }
