@@ -17,6 +17,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     std::fs::write(paths[0], input).unwrap();
     let arguments = OPTIONS[input.len() % OPTIONS.len()].split(' ').chain([paths[0], "-o", paths[1]]);
     let (options, mut log) = (Options::parse(arguments.map(str::as_bytes).collect()).unwrap(), Log::default());
-    assert!(link(&options, &mut log).is_some() != log.has_errors());
+    assert!(link(&options, &|_| Vec::new(), &mut log).is_some() != log.has_errors());
     assert!(log.diagnostics.iter().all(|diagnostic| !diagnostic.to_string().is_empty()));
 });

@@ -12,10 +12,16 @@ pub type Map<K, V> = hashbrown::HashMap<K, V, Hashing>;
 pub type Set<K> = hashbrown::HashSet<K, Hashing>;
 
 /// A name with its hash, which is computed once and often on another thread.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Hashed {
-    pub bytes: Bytes,
     pub hash: u32,
+    pub bytes: Bytes,
+}
+
+impl std::hash::Hash for Hashed {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.hash);
+    }
 }
 
 impl Hashed {

@@ -55,10 +55,16 @@ pub(crate) fn raw_format(options: &Options, loaded: &Loaded) -> Result<Option<fo
     Ok(raw)
 }
 
+impl Record {
+    pub fn view<'v>(&'v self, options: &'v Options) -> View<'v> {
+        let Self { loaded, live, plan, frames, tables, shapes, layout } = self;
+        View { context: Context { options, loaded, live, plan, frames, tables }, shapes, layout }
+    }
+}
+
 impl Linked<'_> {
     pub(crate) fn view(&self) -> View<'_> {
-        let Record { loaded, live, plan, frames, tables, shapes, layout } = self.record;
-        View { context: Context { options: self.options, loaded, live, plan, frames, tables }, shapes, layout }
+        self.record.view(self.options)
     }
 
     /// The bytes of the ELF file.
@@ -87,11 +93,6 @@ impl Linked<'_> {
         let raw = OutputFile::create_executable(self.path())?;
         format.write(&image, &raw)?;
         raw.commit()
-    }
-
-    /// Gives the link up.
-    pub fn abandon(self) {
-        remove_stale_output(self.options, Some(&self.record.loaded));
     }
 }
 

@@ -13,8 +13,11 @@ use crate::ids::{IdVec, SectionId, SymbolId};
 use crate::input::{Flags, InputSection, Object, Role, kind};
 use crate::load::Loaded;
 use crate::options::Options;
+use crate::parallel;
 use crate::pieces::Frames;
-use crate::symbols::{Definition, Site, SlotSource};
+use crate::symbols::{Site, SlotSource};
+
+const SECTIONS_IN_PART: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -54,8 +57,8 @@ impl Liveness {
 struct Marker<'m> {
     loaded: &'m Loaded,
     live: Liveness,
-    /// A queue, so that each recorded chain of causes is a shortest one.
-    pending: std::collections::VecDeque<SectionId>,
+    /// The sections whose references are followed next. They go in waves, so each chain of causes is a shortest one.
+    pending: Vec<SectionId>,
     /// The sections that `__start_` and `__stop_` symbols enclose, until they are marked.
     enclosed: Map<Bytes, Vec<SectionId>>,
 }
@@ -103,7 +106,10 @@ pub fn collect(options: &Options, loaded: &Loaded, assignments: &Assignments, fr
     }
     companions.sort_unstable();
     marker.spread(&companions);
-    loaded.inputs.files.iter().for_each(|file| marker.keep_descriptions(file));
+    let descriptions = parallel::map(&loaded.inputs.files, loaded.inputs.is_large(), |file| marker.descriptions(file));
+    for id in descriptions.into_iter().flatten() {
+        marker.live.0[id].get_or_insert(Cause::Always);
+    }
     Ok(marker.live)
 }
 
@@ -120,13 +126,13 @@ impl Marker<'_> {
     fn mark(&mut self, id: SectionId, cause: Cause) {
         if !self.live.is_live(id) && self.loaded.inputs.sections[id].is_candidate() {
             self.live.0[id] = Some(cause);
-            self.pending.push_back(id);
+            self.pending.push(id);
         }
     }
 
     #[inline]
-    fn mark_definition(&mut self, definition: Definition, cause: Cause) {
-        match definition.site {
+    fn mark_site(&mut self, site: Site, cause: Cause) {
+        match site {
             Site::Section(id) => self.mark(id, cause),
             Site::Slot(slot) => {
                 let slot = &self.loaded.symbols.slots[slot];
@@ -152,43 +158,66 @@ impl Marker<'_> {
                 || symbols[id].name.starts_with(crate::target::ENTRY_PREFIX)
         });
         for id in named.chain(exported) {
-            self.mark_definition(symbols.definition(id), Cause::Root(id));
+            self.mark_site(symbols.definition(id).site, Cause::Root(id));
         }
     }
 
     /// `companions` is sorted, and pairs a section with one that lives when it does.
     fn spread(&mut self, companions: &[(SectionId, SectionId)]) {
-        let Loaded { inputs, symbols, .. } = self.loaded;
-        while let Some(id) = self.pending.pop_front() {
-            let section = &inputs.sections[id];
-            if section.group.is_some()
-                && !matches!(self.live.cause(id), Some(Cause::Accompanies(other)) if inputs.sections[other].group == section.group)
-            {
-                inputs.group_members(id).for_each(|member| self.mark(member, Cause::Accompanies(id)));
-            }
-            let first = companions.partition_point(|pair| pair.0 < id);
-            for pair in companions[first..].iter().take_while(|pair| pair.0 == id) {
-                self.mark(pair.1, Cause::Accompanies(id));
-            }
-            // A group's debug data comes along with its code, and is no reason to keep more.
-            if section.role == Role::EhFrame || (section.role == Role::Debug && section.group.is_some()) {
-                continue;
-            }
-            let file = &inputs.files[section.file];
-            let mut previous = 0;
-            for relocation in section.relocations().iter() {
-                if relocation.symbol != 0
-                    && std::mem::replace(&mut previous, relocation.symbol) != relocation.symbol
-                    && let Some(definition) = symbols.referent(file, relocation.symbol)
-                {
-                    self.mark_definition(definition, Cause::UsedBy(id));
+        let inputs = &self.loaded.inputs;
+        let mut is_accompanied = IdVec::filled(false, inputs.sections.len());
+        companions.iter().for_each(|pair| is_accompanied[pair.0] = true);
+        while !self.pending.is_empty() {
+            let wave = std::mem::take(&mut self.pending);
+            let parts: Vec<_> = wave.chunks(SECTIONS_IN_PART).collect();
+            let reached = parallel::map(&parts, inputs.is_large(), |part| {
+                inputs.warm(part, |_, section| [section.relocations().bytes]);
+                let mut reached = Vec::new();
+                for &id in *part {
+                    self.follow(id, if is_accompanied[id] { companions } else { &[] }, &mut reached);
                 }
+                reached
+            });
+            reached.into_iter().flatten().for_each(|(site, cause)| self.mark_site(site, cause));
+        }
+    }
+
+    /// Adds what section `id` keeps alive, unless that is known to be live already.
+    #[inline]
+    fn follow(&self, id: SectionId, companions: &[(SectionId, SectionId)], reached: &mut Vec<(Site, Cause)>) {
+        let Loaded { inputs, symbols, .. } = self.loaded;
+        let section = &inputs.sections[id];
+        let mut reach = |site, cause| match site {
+            Site::Section(other) if self.live.is_live(other) => {}
+            _ => reached.push((site, cause)),
+        };
+        if section.group.is_some()
+            && !matches!(self.live.cause(id), Some(Cause::Accompanies(other)) if inputs.sections[other].group == section.group)
+        {
+            inputs.group_members(id).for_each(|member| reach(Site::Section(member), Cause::Accompanies(id)));
+        }
+        let first = companions.partition_point(|pair| pair.0 < id);
+        for pair in companions[first..].iter().take_while(|pair| pair.0 == id) {
+            reach(Site::Section(pair.1), Cause::Accompanies(id));
+        }
+        // A group's debug data comes along with its code, and is no reason to keep more.
+        if section.role == Role::EhFrame || (section.role == Role::Debug && section.group.is_some()) {
+            return;
+        }
+        let file = &inputs.files[section.file];
+        let mut previous = 0;
+        for relocation in section.relocations().iter() {
+            if relocation.symbol != 0
+                && std::mem::replace(&mut previous, relocation.symbol) != relocation.symbol
+                && let Some(definition) = symbols.referent(file, relocation.symbol)
+            {
+                reach(definition.site, Cause::UsedBy(id));
             }
         }
     }
 
-    /// Keeps the debug data and comments of a file that contributes to the image.
-    fn keep_descriptions(&mut self, file: &Object) {
+    /// The debug data and comments to keep: those of a file that contributes to the image.
+    fn descriptions(&self, file: &Object) -> Vec<SectionId> {
         let (inputs, symbols) = (&self.loaded.inputs, &self.loaded.symbols);
         let contributes = file.sections().any(|id| {
             let section = &inputs.sections[id];
@@ -212,31 +241,24 @@ impl Marker<'_> {
             .take_while(|_| is_split)
             .filter(|&id| inputs.sections[id].is_code() && !self.live.is_live(id));
         let dead_code: Set<_> = dead_code.map(|id| inputs.sections[id].name).collect();
-        for id in file.sections() {
+        let is_wanted = |&id: &SectionId| {
             let section = &inputs.sections[id];
-            if is_split
-                && section
-                    .name
-                    .iter()
-                    .skip(1)
-                    .position(|&byte| byte == b'.')
-                    .is_some_and(|dot| dead_code.contains(&section.name[dot + 1..]))
-            {
-                continue;
-            }
+            let of_dead_code = || {
+                let dot = section.name.iter().skip(1).position(|&byte| byte == b'.');
+                dot.is_some_and(|dot| dead_code.contains(&section.name[dot + 1..]))
+            };
             let describes = section.role == Role::Debug
                 || (section.role == Role::Plain && !section.is_allocated() && section.relocations().is_empty());
-            // A group of debug data alone, as -g3 makes for macros, may serve other files too.
-            let wanted = match section.group {
+            match section.group {
+                _ if is_split && of_dead_code() => false,
+                // A group of debug data alone, as -g3 makes for macros, may serve other files too.
                 Some(_) => {
                     section.role == Role::Debug
                         && inputs.group_members(id).all(|member| !inputs.sections[member].is_allocated())
                 }
                 None => keeps_all && describes && section.link.is_none(),
-            };
-            if wanted {
-                self.live.0[id].get_or_insert(Cause::Always);
             }
-        }
+        };
+        file.sections().filter(is_wanted).collect()
     }
 }

@@ -28,6 +28,7 @@ mod report;
 mod script;
 mod shims;
 mod shrink;
+mod sorting;
 mod symbols;
 mod tables;
 mod target;
@@ -52,15 +53,20 @@ use log::Stop;
 use pieces::{Frames, Shapes};
 use plan::Plan;
 use tables::Tables;
-use view::{Context, View};
+use target::Target;
+use view::Context;
+
+/// Looks at a finished link before its output has a name. An error among its findings fails the link.
+pub type Check<'c> = &'c (dyn Fn(&Linked) -> Vec<Diagnostic> + Sync);
 
 /// `None` if the link failed; the log then says why.
-pub fn link<'o>(options: &'o Options, log: &mut Log) -> Option<Linked<'o>> {
+pub fn link<'o>(options: &'o Options, check: Check, log: &mut Log) -> Option<Linked<'o>> {
     #[cfg(unix)]
     barelink_image::signals::explain_interrupts();
+    heap::prepare();
     report::reproduce::begin(options);
     let loaded = load::load(options, log).inspect_err(|_| deliver::remove_stale_output(options, None));
-    let linked = loaded.map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, log));
+    let linked = loaded.map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, check, log));
     parallel::release();
     log.diagnostics.extend(report::reproduce::write(options).err());
     match linked {
@@ -71,7 +77,7 @@ pub fn link<'o>(options: &'o Options, log: &mut Log) -> Option<Linked<'o>> {
     None
 }
 
-fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> Result<Linked<'o>, Stop> {
+fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, check: Check, log: &mut Log) -> Result<Linked<'o>, Stop> {
     let path = deliver::output_path(options, Some(&loaded));
     if deliver::is_an_input(options, Some(&loaded), path) {
         return Err(
@@ -80,6 +86,7 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
     }
     // From here on, even a killed link leaves no older output to pass for its own.
     deliver::remove_in_background(path);
+    report::remove_old_map(options, &loaded);
     deliver::raw_format(options, &loaded)?;
     report::explain_duplicates(&loaded, log);
     let mut target = target::select(options, &mut loaded, log)?;
@@ -122,27 +129,33 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, log: &mut Log) -> R
 
     let context = Context { options, loaded: &loaded, live: &live, plan: &plan, frames: &frames, tables: &tables };
     let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;
-    let view = View { context, shapes: &shapes, layout: &layout };
-    let (elf, faults) = report::write_during(&view, log, |log| {
-        layout::verify(&view, log);
-        log.stop_on_errors()?;
-        let create = if options.is_relocatable() { OutputFile::create } else { OutputFile::create_executable };
-        let elf = create(&bytes::to_path(path))?;
-        let faults = write::write(&view, &*target, layout::entry_point(&view, log), &elf)?;
-        Ok((elf, faults))
-    })?;
-    report::explain_faults(&view, &*target, &faults, log);
+    let record = bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout });
+    let linked = write_output(options, record, Box::leak(target), log);
+    report::write_during(&record.view(options), log, |log| {
+        // These findings come after `--fatal-warnings` has been applied, which therefore leaves them alone.
+        let findings = linked.as_ref().ok().filter(|_| !log.has_errors()).map_or(Vec::new(), check);
+        log.diagnostics.extend(findings.into_iter().filter(|finding| finding.is_error() || !options.no_warnings));
+    });
+    linked
+}
+
+fn write_output<'o>(
+    options: &'o Options,
+    record: &'static Record,
+    target: &dyn Target,
+    log: &mut Log,
+) -> Result<Linked<'o>, Stop> {
+    let view = record.view(options);
+    layout::verify(&view, log);
+    log.stop_on_errors()?;
+    let create = if options.is_relocatable() { OutputFile::create } else { OutputFile::create_executable };
+    let elf = create(&bytes::to_path(deliver::output_path(options, Some(&record.loaded))))?;
+    let faults = write::write(&view, target, layout::entry_point(&view, log), &elf)?;
+    report::explain_faults(&view, target, &faults, log);
     if options.no_warnings {
         log.diagnostics.retain(Diagnostic::is_error);
     } else if options.fatal_warnings {
         log.diagnostics.iter_mut().for_each(|warning| warning.severity = Severity::Error);
     }
-    let import_library = write::import_library(&view, &*target)?;
-    std::mem::forget(target);
-    Ok(Linked {
-        options,
-        elf,
-        import_library,
-        record: bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout }),
-    })
+    Ok(Linked { options, record, elf, import_library: write::import_library(&view, target)? })
 }

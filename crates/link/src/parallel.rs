@@ -19,6 +19,7 @@ fn engaged(worthwhile: bool) -> bool {
         START.call_once(|| {
             let threads = granted(wanted());
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+            let pool = pool.start_handler(|_| crate::heap::prepare_thread());
             IS_RUNNING.store(threads > 1 && pool.build_global().is_ok(), Ordering::Relaxed);
         });
     }
@@ -49,6 +50,11 @@ fn granted(wanted: usize) -> usize {
         // There is a jobserver, but this command may not use it.
         Err(_) => 1,
     }
+}
+
+/// How many threads there are to share work that is `worthwhile`.
+pub fn threads(worthwhile: bool) -> usize {
+    if engaged(worthwhile) { rayon::current_num_threads() } else { 1 }
 }
 
 /// Gives the job slots back. Whatever follows runs on one thread.
@@ -84,13 +90,4 @@ pub fn join<A: Send, B: Send>(worthwhile: bool, a: impl FnOnce() -> A + Send, b:
 /// Work that nothing waits for.
 pub fn spawn(work: impl FnOnce() + Send + 'static) {
     if engaged(true) { rayon::spawn(work) } else { work() }
-}
-
-/// No two items may compare as equal, or the order would depend on the threads.
-pub fn sort<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> std::cmp::Ordering + Sync) {
-    if items.len() > 10_000 && engaged(true) {
-        items.par_sort_unstable_by(compare)
-    } else {
-        items.sort_unstable_by(compare)
-    }
 }

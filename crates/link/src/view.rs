@@ -56,6 +56,14 @@ impl View<'_> {
         self.shapes.size(id, &self.loaded.inputs.sections[id])
     }
 
+    /// The address after a section and its trailer.
+    pub fn end_of(&self, id: SectionId) -> u64 {
+        match self.shapes.edit(id).and_then(|edit| edit.trailer) {
+            Some(trailer) => self.layout.trailers[&id].wrapping_add(trailer.size),
+            None => self.layout.addresses[id].wrapping_add(self.size(id)),
+        }
+    }
+
     /// Adds what the layout knows of a script symbol: the type that it took over, or that it stayed undefined.
     #[inline(always)]
     pub fn completed(&self, definition: Definition) -> Definition {

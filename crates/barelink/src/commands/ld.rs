@@ -17,9 +17,10 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     options.releases = default_releases(std::env::args_os().next().unwrap_or_default().as_ref())?;
     let chip = options.chip.as_deref().map(barelink_chips::find).transpose()?;
     let mut log = Log::default();
+    let check = |linked: &Linked| check(linked, options.check, chip.as_ref()).unwrap_or_else(|error| vec![error]);
     if answer_queries(&options, &mut log)
-        && let Some(linked) = link(&options, &mut log)
-        && let Err(error) = deliver(linked, &options, chip.as_ref(), &mut log)
+        && let Some(linked) = link(&options, &check, &mut log)
+        && let Err(error) = deliver(linked, &mut log)
     {
         log.add(error);
     }
@@ -30,15 +31,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     Ok(if log.has_errors() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-/// Checks the image before it gets its name, so that a refused one leaves no file. The findings come after the linker
-/// has applied `--fatal-warnings`, which therefore leaves them alone.
-fn deliver(linked: Linked, options: &Options, chip: Option<&Chip>, log: &mut Log) -> Result<()> {
-    let findings = check(&linked, options.check, chip).unwrap_or_else(|error| vec![error]);
-    log.diagnostics.extend(findings.into_iter().filter(|finding| finding.is_error() || !options.no_warnings));
-    if log.has_errors() {
-        linked.abandon();
-        return Ok(());
-    }
+fn deliver(linked: Linked, log: &mut Log) -> Result<()> {
     // A report that cannot be printed fails the link, so it goes first.
     super::print(std::mem::take(&mut log.stdout))?;
     linked.commit(log)

@@ -46,6 +46,21 @@ impl Inputs {
         self.sections.len() > 20_000
     }
 
+    /// Starts to bring into the cache the bytes that `parts` gives for each section. The sections of one output lie
+    /// far apart in memory: a tight loop waits for many of them at once, where the real work would wait for each.
+    #[inline(always)]
+    pub fn warm<const N: usize>(&self, ids: &[SectionId], parts: impl Fn(SectionId, &InputSection) -> [Bytes; N]) {
+        const LINE: usize = 64;
+        /// The processor reads ahead by itself after this many lines.
+        const LINES: usize = 8;
+        let mut sum =
+            ids.iter().fold(0, |sum, &id| sum ^ self.sections[id].size as u8 ^ self.sections[id].name.len() as u8);
+        for bytes in ids.iter().flat_map(|&id| parts(id, &self.sections[id])) {
+            sum = bytes.iter().step_by(LINE).take(LINES).fold(sum, |sum, byte| sum ^ byte);
+        }
+        std::hint::black_box(sum);
+    }
+
     pub fn file_of(&self, section: SectionId) -> &Object {
         &self.files[self.sections[section].file]
     }

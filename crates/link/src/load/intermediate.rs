@@ -60,7 +60,8 @@ impl Loader<'_> {
         inputs.order.push(file);
         let mut globals = Vec::with_capacity(declared.len());
         for symbol in &declared {
-            let has_lost = symbol.comdat.is_some_and(|key| self.comdats.entry(key).or_insert((file, 0)).0 != file);
+            let has_lost =
+                symbol.comdat.is_some_and(|key| self.comdats.entry(Hashed::new(key)).or_insert((file, 0)).0 != file);
             let site = match symbol.is_common {
                 _ if has_lost || !symbol.is_defined => Site::Undefined,
                 true => Site::Common,

@@ -115,7 +115,7 @@ struct Loader<'l> {
     search: SearchPath,
     /// The format once it is known, and what fixed it.
     format: Option<(Format, String)>,
-    comdats: Map<Bytes, (FileId, u32)>,
+    comdats: Map<Hashed, (FileId, u32)>,
     library_by_path: Map<Bytes, usize>,
     open_groups: Vec<Vec<GroupEntry>>,
     visits: Vec<archives::Visit>,
@@ -166,9 +166,6 @@ pub fn load(options: &Options, log: &mut Log) -> Result<Loaded> {
     let (steps, needs_default_script) = loader.read_command_line()?;
     if loader.loaded.requested.is_empty() && loader.rule_files.is_empty() {
         return Err(Diagnostic::error(&USAGE, "no input files"));
-    }
-    if loader.loaded.requested.len() >= crate::heap::MANY_FILES {
-        crate::heap::use_huge_pages();
     }
     loader.start(needs_default_script);
     loader.run(&steps)?;

@@ -56,7 +56,7 @@ impl Loader<'_> {
     fn drop_unwanted_sections(&mut self, file: FileId) {
         let inputs = &mut self.loaded.inputs;
         for (index, group) in (0..).zip(&mut inputs.files[file].groups).filter(|(_, group)| group.is_comdat) {
-            match self.comdats.entry(group.signature.bytes) {
+            match self.comdats.entry(group.signature) {
                 Entry::Occupied(first) => group.replaced_by = Some(*first.get()),
                 Entry::Vacant(free) => drop(free.insert((file, index))),
             }
@@ -65,6 +65,7 @@ impl Loader<'_> {
         let groups = &mut inputs.files[file].groups;
         let lost: Map<_, _> = groups
             .iter()
+            .filter(|group| group.symbol.is_none())
             .filter_map(|group| Some((group.signature.bytes.strip_prefix(b".gnu.linkonce.t.")?, group.replaced_by?)))
             .collect();
         for group in groups.iter_mut().take_while(|_| !lost.is_empty()) {

@@ -1,83 +1,183 @@
 //! Makes debug strings unique. They are many and no part of the image, so they need not lie as in GNU ld's output.
+//!
+//! Each thread pools the strings of a run of sections, and the pools are then pooled in order. Whatever the number of
+//! threads, the strings end up in order of first appearance.
 
 use hashbrown::HashTable;
 
-use super::{Edit, Piece};
+use super::Edit;
 use crate::bytes::{hash, widen};
 use crate::ids::SectionId;
 use crate::input::Inputs;
 use crate::parallel;
 
-/// Large groups are divided by hash into this many pools, which threads can fill apart. The number is fixed, so the
-/// output does not depend on how many threads there are.
-const POOLS: usize = 4;
-const MANY_STRINGS: usize = 20_000;
+/// Each further run costs the hashing of its distinct strings once more.
+const MAX_RUNS: usize = 6;
+const LEAST_RUN_SIZE: usize = 128 << 10;
+const BLOCK_SIZE: usize = 32;
 
-/// Gathers each distinct string in one of the group's first sections.
-pub fn make_unique(inputs: &Inputs, group: &[SectionId], threads: bool) -> std::vec::IntoIter<Box<Edit>> {
-    // Until a string is looked up, its piece holds its hash.
-    let all_pieces = parallel::map(group, threads, |&id| {
-        let (data, mut start) = (inputs.sections[id].data, 0);
-        let mut pieces = Vec::with_capacity(memchr::memchr_iter(0, data).count() + 1);
-        for_each_zero(data, |end| {
-            pieces.push(Piece::shared(start as u32, group[0], hash(&data[start..end])));
-            start = end + 1;
-        });
-        pieces.extend((start < data.len()).then(|| Piece::shared(start as u32, group[0], hash(&data[start..]))));
-        pieces
-    });
-    let count = all_pieces.iter().map(Vec::len).sum::<usize>();
-    let homes = &group[..if count >= MANY_STRINGS && group.len() >= POOLS { POOLS } else { 1 }];
-    // The tables use the lowest and highest bits of the hash.
-    let pool_of = |hash: u32| (hash as usize >> 22) & (homes.len() - 1);
-    // Each pool gives its bytes, and the offsets of the strings that it saw, section by section.
-    let mut pools = parallel::map(homes, threads, |&home| {
-        let (mut pool, mut known) = (Vec::new(), HashTable::<(u32, u32)>::with_capacity(count / homes.len() / 8));
-        let (mut offsets, mut starts) =
-            (Vec::with_capacity(count / homes.len() * 9 / 8), Vec::with_capacity(group.len()));
-        for (&id, pieces) in group.iter().zip(&all_pieces) {
-            let data = inputs.sections[id].data;
-            starts.push(offsets.len());
-            for (index, piece) in pieces.iter().enumerate().filter(|entry| homes[pool_of(entry.1.output)] == home) {
-                let end = pieces.get(index + 1).map_or(data.len(), |next| next.input as usize);
-                let (string, hash) = (&data[piece.input as usize..end], piece.output);
-                let is_same = |&(own, offset): &(u32, u32)| own == hash && pool[offset as usize..].starts_with(string);
-                let entry = known.entry(widen(hash), is_same, |entry| widen(entry.0)).or_insert_with(|| {
-                    let offset = pool.len() as u32;
-                    pool.extend_from_slice(string);
-                    pool.extend((string.last() != Some(&0)).then_some(0));
-                    (hash, offset)
-                });
-                offsets.push(entry.get().1);
-            }
-        }
-        (pool, offsets, starts)
-    });
-    let contents = pools.iter_mut().map(|pool| std::mem::take(&mut pool.0)).chain(std::iter::repeat_with(Vec::new));
-    let mut parts: Vec<_> = all_pieces.into_iter().zip(contents).enumerate().collect();
-    parallel::map_mut(&mut parts, threads, |(position, (pieces, contents))| {
-        let mut next: [usize; POOLS] = std::array::from_fn(|pool| pools.get(pool).map_or(0, |pool| pool.2[*position]));
-        for piece in pieces.iter_mut() {
-            let pool = pool_of(piece.output);
-            *piece = Piece::shared(piece.input, homes[pool], pools[pool].1[next[pool]]);
-            next[pool] += 1;
-        }
-        Edit::pooled(std::mem::take(pieces), std::mem::take(contents))
-    })
-    .into_iter()
+/// Where the strings of one section went. Half of all debug relocations ask, and the answer takes no branch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MovedStrings {
+    pub home: SectionId,
+    blocks: Box<[Block]>,
+    /// What to add to an offset in each string, and last to the section's end.
+    shifts: Box<[u32]>,
 }
 
-/// Most strings are a few bytes long, where starting a search for each would cost more than the search.
-#[inline]
-fn for_each_zero(data: &[u8], mut found: impl FnMut(usize)) {
-    let (blocks, rest) = data.as_chunks::<32>();
-    for (index, block) in blocks.iter().enumerate() {
-        // This compiles to vector comparisons.
-        let mut zeros = block.iter().enumerate().fold(0_u32, |zeros, (bit, &byte)| zeros | u32::from(byte == 0) << bit);
-        while zeros != 0 {
-            found(32 * index + zeros.trailing_zeros() as usize);
-            zeros &= zeros - 1;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Block {
+    /// A bit for each byte that ends a string.
+    ends: u32,
+    ends_before: u32,
+}
+
+impl MovedStrings {
+    /// The offset in [`Self::home`].
+    #[inline(always)]
+    pub fn locate(&self, offset: u32) -> u32 {
+        let block = self.blocks[(offset as usize / BLOCK_SIZE).min(self.blocks.len() - 1)];
+        let below = (1 << (offset as usize % BLOCK_SIZE)) - 1;
+        offset.wrapping_add(self.shifts[(block.ends_before + (block.ends & below).count_ones()) as usize])
+    }
+
+    /// Calls `visit` with the range of each string, terminator included, and its shift.
+    #[inline(always)]
+    fn for_each(&mut self, mut visit: impl FnMut(std::ops::Range<usize>, &mut u32)) {
+        let (mut start, mut shifts) = (0, self.shifts.iter_mut());
+        for (index, &Block { mut ends, .. }) in self.blocks.iter().enumerate() {
+            while ends != 0
+                && let Some(shift) = shifts.next()
+            {
+                let end = BLOCK_SIZE * index + ends.trailing_zeros() as usize + 1;
+                visit(start..end, shift);
+                (start, ends) = (end, ends & (ends - 1));
+            }
         }
     }
-    memchr::memchr_iter(0, rest).for_each(|at| found(32 * blocks.len() + at));
+}
+
+#[derive(Default)]
+struct Pool {
+    bytes: Vec<u8>,
+    /// Each string's hash and offset.
+    known: HashTable<(u32, u32)>,
+    hashes: Vec<u32>,
+}
+
+impl Pool {
+    fn add(&mut self, data: &[u8], home: SectionId) -> MovedStrings {
+        if data.last().is_some_and(|&last| last != 0) {
+            return self.add(&[data, &[0]].concat(), home);
+        }
+        let (whole, rest) = data.as_chunks::<BLOCK_SIZE>();
+        let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(1));
+        let mut count = 0;
+        let block_of = |bytes: &[u8; BLOCK_SIZE]| {
+            let ends = zeros_in(bytes);
+            count += ends.count_ones();
+            Block { ends, ends_before: count - ends.count_ones() }
+        };
+        let blocks = whole.iter().chain([&last]).map(block_of).collect();
+        let mut moved = MovedStrings { home, blocks, shifts: vec![0; count as usize + 1].into() };
+
+        // Hashing first lets the processor wait for several table entries at once.
+        let Self { bytes, known, hashes } = self;
+        hashes.clear();
+        moved.for_each(|range, _| hashes.push(hash(&data[range])));
+        let mut hashes = hashes.iter();
+        moved.for_each(|range, shift| {
+            let (string, hash) = (&data[range.clone()], hashes.next().copied().unwrap_or(0));
+            let is_same = |&(own, offset): &(u32, u32)| own == hash && bytes[offset as usize..].starts_with(string);
+            let offset = known.find(widen(hash), is_same).map(|entry| entry.1).unwrap_or_else(|| {
+                let offset = bytes.len() as u32;
+                known.insert_unique(widen(hash), (hash, offset), |entry| widen(entry.0));
+                bytes.extend_from_slice(string);
+                offset
+            });
+            *shift = offset.wrapping_sub(range.start as u32);
+        });
+        moved
+    }
+}
+
+/// A bit for each zero byte, found eight bytes at a time.
+#[inline(always)]
+fn zeros_in(block: &[u8; BLOCK_SIZE]) -> u32 {
+    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    /// Multiplying by this moves the top bit of each byte into the top byte.
+    const GATHER: u64 = 0x0002_0408_1020_4081;
+    block.as_chunks().0.iter().rev().fold(0, |later, bytes| {
+        let word = u64::from_le_bytes(*bytes);
+        let tops = !(((word & LOW_BITS) + LOW_BITS) | word | LOW_BITS);
+        later << 8 | (tops.wrapping_mul(GATHER) >> 56) as u32
+    })
+}
+
+/// Gathers each distinct string in the group's first section.
+pub fn make_unique(inputs: &Inputs, group: &[SectionId], threads: bool) -> Vec<Box<Edit>> {
+    let sections: Vec<_> = group.iter().map(|&id| inputs.sections[id].data).collect();
+    let size = sections.iter().map(|data| data.len()).sum::<usize>();
+    let count = (size / LEAST_RUN_SIZE).clamp(1, MAX_RUNS.min(parallel::threads(threads)));
+    let (bytes, moved) = pool(&sections, count, group[0]);
+    let mut contents = std::iter::once(bytes);
+    let edit = |moved| Edit { strings: Some(moved), ..Edit::pooled(Vec::new(), contents.next().unwrap_or_default()) };
+    moved.into_iter().map(edit).map(Box::new).collect()
+}
+
+fn pool(sections: &[&[u8]], runs: usize, home: SectionId) -> (Vec<u8>, Vec<MovedStrings>) {
+    let (share, mut filled) = (sections.iter().map(|data| data.len()).sum::<usize>() / runs + 1, 0);
+    let runs: Vec<_> = sections
+        .split_inclusive(|data| {
+            filled += data.len();
+            filled / share > (filled - data.len()) / share
+        })
+        .collect();
+    let mut pooled = parallel::map(&runs, true, |run| {
+        let mut pool = Pool::default();
+        let moved: Vec<_> = run.iter().map(|data| pool.add(data, home)).collect();
+        (pool, moved)
+    })
+    .into_iter();
+    let (mut pool, mut all) = pooled.next().unwrap_or_default();
+    for (later, mut moved) in pooled {
+        drop(later.known);
+        let onward = pool.add(&later.bytes, home);
+        parallel::map_mut(&mut moved, false, |moved| {
+            moved.for_each(|range, shift| {
+                let start = range.start as u32;
+                *shift = onward.locate(start.wrapping_add(*shift)).wrapping_sub(start);
+            })
+        });
+        all.append(&mut moved);
+    }
+    (pool.bytes, all)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::ids::Id;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn every_offset_finds_its_text_in_any_number_of_runs(texts in prop::collection::vec("[ab\0]{1,80}", 1..8), runs in 2..5_usize) {
+            let sections: Vec<_> = texts.iter().map(String::as_bytes).collect();
+            let (bytes, moved) = pool(&sections, runs, SectionId::new(0));
+            prop_assert_eq!(&bytes, &pool(&sections, 1, SectionId::new(0)).0);
+            let strings: Vec<_> = bytes.split_inclusive(|&byte| byte == 0).collect();
+            prop_assert_eq!(strings.len(), strings.iter().collect::<std::collections::BTreeSet<_>>().len());
+            let string_at = |data: &[u8], at: usize| data[at..].split(|&byte| byte == 0).next().map(<[u8]>::to_vec);
+            for (data, moved) in sections.iter().zip(moved) {
+                for offset in 0..data.len() {
+                    prop_assert_eq!(string_at(&bytes, moved.locate(offset as u32) as usize), string_at(data, offset));
+                }
+            }
+        }
+    }
 }

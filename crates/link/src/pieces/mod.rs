@@ -9,6 +9,7 @@ mod frames;
 mod merge;
 mod pool;
 
+pub use debug_strings::MovedStrings;
 pub use frames::Frames;
 pub use merge::merge;
 
@@ -21,7 +22,7 @@ pub struct Piece {
     pub input: u32,
     /// An offset in this section, or in the section that holds the shared copy.
     pub output: u32,
-    /// `KEPT`, `REMOVED` or the index of that section: debug data has millions of pieces, so they are packed.
+    /// `KEPT`, `REMOVED` or the index of that section: relaxed code has millions of pieces, so they are packed.
     fate: u32,
 }
 
@@ -58,7 +59,7 @@ impl Piece {
     }
 }
 
-/// Pieces in input order, with an index that finds one in a step or two. Half of all debug relocations ask it.
+/// Pieces in input order, with an index that finds one in a step or two.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pieces {
     all: Vec<Piece>,
@@ -116,6 +117,8 @@ pub struct Edit {
     pub size: u64,
     /// In input order, the first at offset zero. Without any, offsets do not change.
     pub pieces: Pieces,
+    /// In place of the pieces, for debug strings.
+    pub strings: Option<MovedStrings>,
     /// New bytes, in place of the kept pieces.
     pub contents: Option<Vec<u8>>,
     pub trailer: Option<Trailer>,
@@ -131,9 +134,9 @@ impl Edit {
     }
 
     /// A merged section: its pieces are all shared, and it may hold some of the copies.
-    fn pooled(pieces: Vec<Piece>, contents: Vec<u8>) -> Box<Self> {
+    fn pooled(pieces: Vec<Piece>, contents: Vec<u8>) -> Self {
         let (size, is_absent) = (contents.len() as u64, contents.is_empty());
-        Box::new(Self { size, pieces: pieces.into(), is_absent, contents: Some(contents), ..Self::default() })
+        Self { size, pieces: pieces.into(), is_absent, contents: Some(contents), ..Self::default() }
     }
 
     /// A section of `size` bytes without the `(offset, length)` ranges, which come in order.
@@ -206,6 +209,9 @@ impl Shapes {
     #[inline(always)]
     pub fn locate(&self, id: SectionId, offset: u64) -> (SectionId, u64) {
         let Some(edit) = self.edit(id) else { return (id, offset) };
+        if let Some(strings) = &edit.strings {
+            return (strings.home, strings.locate(offset as u32).into());
+        }
         let (id, edit) = edit.same_as.map_or((id, Some(edit)), |copy| (copy, self.edit(copy)));
         let Some(piece) = edit.and_then(|edit| edit.piece_at(offset)) else { return (id, offset) };
         piece.locate(id, offset)

@@ -8,7 +8,7 @@ use crate::bytes::{Bytes, hash, widen};
 use crate::dialect::Dialect;
 use crate::ids::SectionId;
 use crate::input::{Flags, InputSection, Inputs};
-use crate::parallel;
+use crate::{parallel, sorting};
 
 struct Entry {
     /// Without a string's terminator.
@@ -111,17 +111,10 @@ impl Pool {
         let common = order.first().map(|&first| entries[first].alignment);
         let common =
             common.filter(|&alignment| order.iter().all(|&index| entries[index].alignment == alignment)).unwrap_or(1);
-        // The last sixteen bytes, as one number, decide nearly every comparison.
-        let key = |bytes: Bytes| {
-            let (mut end, length) = ([0; 16], bytes.len().min(16));
-            end[16 - length..].copy_from_slice(&bytes[bytes.len() - length..]);
-            ((bytes.len() & (common - 1)) as u32, u128::from_le_bytes(end))
-        };
-        let mut keyed: Vec<_> = parallel::map(&order, false, |&index| (key(entries[index].bytes), index));
-        parallel::sort(&mut keyed, |a, b| {
-            a.0.cmp(&b.0).then_with(|| compare_from_end(entries[a.1].bytes, entries[b.1].bytes))
-        });
-        order = keyed.into_iter().map(|keyed| keyed.1).collect();
+        sorting::by_reversed_text(&mut order, |index| entries[index].bytes);
+        if common > 1 {
+            order.sort_by_key(|&index| entries[index].bytes.len() & (common - 1));
+        }
         let Some(mut host) = order.pop() else { return };
         for &index in order.iter().rev() {
             let (long, short) = (&entries[host], &entries[index]);
@@ -136,12 +129,7 @@ impl Pool {
         }
     }
 
-    pub fn into_edits(
-        mut self,
-        inputs: &Inputs,
-        group: &[SectionId],
-        dialect: Dialect,
-    ) -> std::vec::IntoIter<Box<Edit>> {
+    pub fn into_edits(mut self, inputs: &Inputs, group: &[SectionId], dialect: Dialect) -> Vec<Box<Edit>> {
         let (mut contents, mut last) = (vec![Vec::new(); group.len()], 0);
         for entry in self.entries.iter_mut().filter(|entry| entry.tail_of.is_none()) {
             let bytes: &mut Vec<u8> = &mut contents[entry.owner];
@@ -165,24 +153,12 @@ impl Pool {
         };
         let ends: Vec<_> = contents.iter().map(Vec::len).collect();
         let mut parts: Vec<_> = contents.into_iter().enumerate().collect();
-        let edits = parallel::map_mut(&mut parts, false, |(position, contents)| {
+        parallel::map_mut(&mut parts, false, |(position, contents)| {
             let (position, owner) = (*position, if dialect.pools_merged_sections() { 0 } else { *position });
             let uses =
                 &self.uses[position.checked_sub(1).map_or(0, |before| self.use_ends[before])..self.use_ends[position]];
             let end = Piece::shared(inputs.sections[group[position]].size as u32, group[owner], ends[owner] as u32);
-            Edit::pooled(uses.iter().map(piece).chain([end]).collect(), std::mem::take(contents))
-        });
-        edits.into_iter()
+            Box::new(Edit::pooled(uses.iter().map(piece).chain([end]).collect(), std::mem::take(contents)))
+        })
     }
-}
-
-fn compare_from_end(mut a: &[u8], mut b: &[u8]) -> std::cmp::Ordering {
-    while let (Some((a_start, a_end)), Some((b_start, b_end))) = (a.split_last_chunk::<8>(), b.split_last_chunk::<8>())
-    {
-        if a_end != b_end {
-            return u64::from_le_bytes(*a_end).cmp(&u64::from_le_bytes(*b_end));
-        }
-        (a, b) = (a_start, b_start);
-    }
-    a.iter().rev().cmp(b.iter().rev())
 }

@@ -64,9 +64,9 @@ impl<'v> Leftovers<'v> {
     }
 
     /// In the order of the files, and of the sections in each.
-    pub fn for_each(&self, mut visit: impl FnMut(Leftover)) {
+    pub fn for_each(&self, files: &[FileId], mut visit: impl FnMut(Leftover)) {
         let inputs = &self.view.loaded.inputs;
-        for &id in &inputs.order {
+        for &id in files {
             let file = &inputs.files[id];
             let mut groups = file.groups.iter().filter(|group| group.symbol.is_some()).peekable();
             let (mut sections, mut index) = (file.sections(), 0);
@@ -134,7 +134,7 @@ fn is_attributes(section: &InputSection) -> bool {
 /// `--print-gc-sections`.
 pub fn print(view: &View, out: &mut Vec<u8>) {
     let mut label = (None, String::new());
-    Leftovers::of(view).for_each(|leftover| {
+    Leftovers::of(view).for_each(&view.loaded.inputs.order, |leftover| {
         if leftover.is_garbage && leftover.size > 0 {
             if label.0 != Some(leftover.file) {
                 label = (Some(leftover.file), view.loaded.inputs.files[leftover.file].name.to_string());

@@ -18,11 +18,11 @@ use barelink_image::OutputFile;
 pub use faults::{explain_duplicates, explain_faults};
 
 use crate::bytes::{Bytes, text, to_path};
-use crate::deliver::{is_an_input, output_path};
+use crate::deliver::{is_an_input, output_path, remove_in_background};
 use crate::ids::SectionId;
 use crate::input::SymbolKind;
 use crate::load::Loaded;
-use crate::log::{Log, Stop};
+use crate::log::Log;
 use crate::options::Options;
 use crate::parallel;
 use crate::symbols::Definition;
@@ -31,19 +31,21 @@ use crate::view::View;
 /// From this many input sections, a map is worth a thread.
 const LONG_MAP: usize = 5000;
 
-/// Writes the reports beside `rest`, and even if that fails: they help most when the layout does not fit.
-pub fn write_during<T: Send>(
-    view: &View,
-    log: &mut Log,
-    rest: impl FnOnce(&mut Log) -> Result<T, Stop> + Send,
-) -> Result<T, Stop> {
+/// Writes the reports beside `rest`, and even if the link has failed: they help most when the layout does not fit.
+pub fn write_during(view: &View, log: &mut Log, rest: impl FnOnce(&mut Log) + Send) {
     let (mut own, reports) = (Log::default(), &view.options.reports);
     let threads = (reports.map.is_some() || reports.cross_references) && view.loaded.inputs.sections.len() > LONG_MAP;
-    let (written, outcome) = parallel::join(threads, || write(view, &mut own), || rest(log));
+    let (written, ()) = parallel::join(threads, || write(view, &mut own), || rest(log));
     log.stdout.append(&mut own.stdout);
     log.stderr.append(&mut own.stderr);
     log.diagnostics.extend(written.err());
-    outcome
+}
+
+/// An earlier link's map would pass for this one's, and takes long to free.
+pub fn remove_old_map(options: &Options, loaded: &Loaded) {
+    let name = options.reports.map.or(loaded.script.map).filter(|&name| name != b"-");
+    let path = name.map(|name| map::path(name, output_path(options, Some(loaded))));
+    path.into_iter().filter(|path| writable(options, Some(loaded), path).is_ok()).for_each(remove_in_background);
 }
 
 fn write(view: &View, log: &mut Log) -> Result<()> {

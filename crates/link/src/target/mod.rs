@@ -3,6 +3,7 @@
 mod arm;
 mod patch;
 mod riscv;
+mod words;
 
 use barelink_diag::Result;
 

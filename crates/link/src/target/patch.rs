@@ -1,8 +1,7 @@
 //! The part of relocating that every target shares: where each field went, and what a missing symbol means.
 
 use crate::ids::{SectionId, SymbolId};
-use crate::input::{InputSection, Object, Relocation, Role, SymbolKind, word_at};
-use crate::pieces::Pieces;
+use crate::input::{InputSection, Object, Relocation, Role};
 use crate::symbols::{Definition, Site};
 use crate::view::{Missing, View};
 
@@ -36,16 +35,6 @@ pub enum Reach {
     Gone(u64),
 }
 
-/// How to get a symbol's address plus any addend without looking the symbol up again.
-#[derive(Clone, Copy)]
-enum Shortcut<'p> {
-    None,
-    /// With its Thumb bit.
-    Plain(u64, bool),
-    Pieces(SectionId, &'p Pieces),
-    Gone(u64),
-}
-
 pub struct Patcher<'p> {
     pub view: &'p View<'p>,
     pub id: SectionId,
@@ -71,87 +60,8 @@ impl<'p> Patcher<'p> {
         Self { view, id, section: &inputs.sections[id], file: inputs.file_of(id), faults }
     }
 
-    /// Fills the plain 32-bit addresses of an unedited section, which are nearly all of debug data. They name a few
-    /// symbols again and again, so each is looked up once. Returns whether it left any relocation for [`Self::run`].
-    #[inline(always)]
-    pub fn fill_words(&mut self, out: &mut [u8], word_kind: u32) -> bool {
-        const REMEMBERED: usize = 16;
-        let (view, relocations) = (self.view, self.section.relocations());
-        let (big_endian, mut has_others) = (relocations.encoding.big_endian, false);
-        let mut known = [(u32::MAX, Shortcut::None); REMEMBERED];
-        for relocation in relocations.iter() {
-            if relocation.kind != word_kind {
-                has_others = true;
-                continue;
-            }
-            let entry = &mut known[relocation.symbol as usize % REMEMBERED];
-            if entry.0 != relocation.symbol {
-                *entry = (relocation.symbol, self.shortcut(relocation.symbol));
-            }
-            let outcome = field::<4>(out, relocation.offset as usize).and_then(|bytes| {
-                let addend = if relocations.explicit_addends {
-                    relocation.addend
-                } else {
-                    (word_at(bytes, 0, big_endian) as i32).into()
-                };
-                let value = match entry.1 {
-                    Shortcut::Plain(base, thumb) => base.wrapping_add_signed(addend) | u64::from(thumb),
-                    Shortcut::Pieces(id, pieces)
-                        if let Some(piece) = u64::try_from(addend).ok().and_then(|offset| pieces.at(offset)) =>
-                    {
-                        let (home, offset) = piece.locate(id, addend as u64);
-                        view.layout.addresses[home].wrapping_add(offset)
-                    }
-                    Shortcut::Gone(value) => value,
-                    _ => self.word_value(&relocation, addend)?,
-                } as u32;
-                *bytes = if big_endian { value.to_be_bytes() } else { value.to_le_bytes() };
-                Ok(())
-            });
-            if let Err(kind) = outcome {
-                self.faults.push(Fault { section: self.id, relocation, kind });
-            }
-        }
-        has_others
-    }
-
-    #[inline(always)]
-    fn shortcut(&self, index: u32) -> Shortcut<'p> {
-        let view = self.view;
-        let Some(symbol) = view.referent(self.file, index) else { return Shortcut::None };
-        match (symbol.site, view.address(&symbol, 0)) {
-            (Site::Section(id), Ok(_))
-                if symbol.kind == SymbolKind::SECTION
-                    && let Some(edit) = view.shapes.edit(id) =>
-            {
-                if symbol.value == 0 {
-                    Shortcut::Pieces(id, &edit.pieces)
-                } else {
-                    Shortcut::None
-                }
-            }
-            (_, Ok(address)) => Shortcut::Plain(address, symbol.thumb),
-            (Site::Section(id), _)
-                if self.section.role == Role::Debug && view.loaded.inputs.sections[id].is_allocated() =>
-            {
-                Shortcut::Gone(self.tombstone())
-            }
-            _ => Shortcut::None,
-        }
-    }
-
-    #[inline(never)]
-    fn word_value(&mut self, relocation: &Relocation, addend: i64) -> Result<u64, FaultKind> {
-        let symbol = self.view.referent(self.file, relocation.symbol).ok_or(FaultKind::Damaged)?;
-        Ok(match self.reach(relocation, &symbol, addend)? {
-            Reach::At(address) => address | u64::from(symbol.thumb),
-            Reach::Nothing => addend as u64,
-            Reach::Gone(value) => value,
-        })
-    }
-
     /// What debug data says of something that is gone. In these two lists a pair of zeros would be the end.
-    fn tombstone(&self) -> u64 {
+    pub(super) fn tombstone(&self) -> u64 {
         matches!(self.section.name, b".debug_ranges" | b".debug_loc").into()
     }
 

@@ -12,6 +12,7 @@ use super::{relocations, write_at};
 use crate::ids::SectionId;
 use crate::input::{Made, Role, kind};
 use crate::parallel;
+use crate::pieces::Edit;
 use crate::plan::Part;
 use crate::script::Item;
 use crate::target::{Fault, Target};
@@ -156,23 +157,15 @@ fn add_inputs<'c>(
             start = address;
         }
         if is_hollow(*first) {
-            (rest, start) = (later, end_of(view, *first));
+            (rest, start) = (later, view.end_of(*first));
             continue;
         }
         let near =
             rest.partition_point(|&input| view.layout.addresses[input].wrapping_sub(start) < BATCH_SIZE / 2).max(1);
         let count = near - usize::from(is_hollow(rest[near - 1]));
-        let end = end_of(view, rest[count - 1]);
+        let end = view.end_of(rest[count - 1]);
         add(start, end, Content::Inputs(&rest[..count], start, pattern));
         (rest, start) = (&rest[count..], end);
-    }
-}
-
-/// The address after a section and its trailer.
-fn end_of(view: &View, id: SectionId) -> u64 {
-    match view.shapes.edit(id).and_then(|edit| edit.trailer) {
-        Some(trailer) => view.layout.trailers[&id].wrapping_add(trailer.size),
-        None => view.layout.addresses[id].wrapping_add(view.size(id)),
     }
 }
 
@@ -183,6 +176,10 @@ fn render(view: &View, target: &dyn Target, content: &Content, out: &mut [u8], f
         Content::Number(value) => return view.loaded.format.encoding().store(out, *value),
         Content::Text(bytes) => return out.copy_from_slice(bytes),
     };
+    view.loaded.inputs.warm(inputs, |id, section| match view.shapes.edit(id) {
+        Some(Edit { contents: Some(_), .. }) => [&[]; 2],
+        _ => [section.data, section.relocations().bytes],
+    });
     let mut filled = 0;
     for &id in *inputs {
         let trailer = view

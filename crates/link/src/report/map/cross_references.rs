@@ -2,10 +2,12 @@
 
 use super::Names;
 use super::sheet::Sheet;
-use crate::ids::{FileId, Id, IdVec, SymbolId};
+use crate::ids::{FileId, IdVec, SymbolId};
 use crate::input::Role;
 use crate::symbols::{Definition, Site};
 use crate::view::View;
+
+const ROWS_IN_PART: usize = 200;
 
 /// In the order in which the table lists them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,17 +55,9 @@ impl Table {
                 }
             }
         }
-        // Most comparisons end at the leading bytes, which are at hand.
-        let lead = |name: &[u8]| u64::from_be_bytes(std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)));
-        let mut rows: Vec<_> = last
-            .entries()
-            .filter_map(|(id, last)| Some(((*last)?, id)))
-            .map(|(at, id)| (lead(names.symbols[id]), id, at))
-            .collect();
-        rows.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| (names.symbols[a.1], a.1.index()).cmp(&(names.symbols[b.1], b.1.index())))
-        });
-        Self { mentions, rows: rows.into_iter().map(|(_, id, at)| (id, at)).collect() }
+        let mut rows: Vec<_> = last.entries().filter_map(|(id, last)| Some((id, (*last)?))).collect();
+        crate::sorting::by_text(&mut rows, |row| names.symbols[row.0]);
+        Self { mentions, rows }
     }
 
     pub fn write(&self, sheet: &mut Sheet, names: &Names) {
@@ -72,14 +66,18 @@ impl Table {
         if self.rows.is_empty() {
             sheet.lines(&["No symbols"]);
         }
-        for &(symbol, last) in &self.rows {
-            let mention = |at: u32| &self.mentions[at as usize];
-            sheet.put(names.symbols[symbol]).put(" ");
-            for part in [Part::Defines, Part::Common, Part::Uses] {
-                let all = std::iter::successors(Some(mention(last)), |later| later.earlier.map(mention));
-                for mention in all.filter(|mention| mention.part == part) {
-                    sheet.tab(50).put(names.files[mention.file]).end_line();
-                }
+        sheet.in_parts(self.rows.chunks(ROWS_IN_PART), |sheet, rows| {
+            rows.iter().for_each(|&(symbol, last)| self.write_row(sheet, names, symbol, last));
+        });
+    }
+
+    fn write_row(&self, sheet: &mut Sheet, names: &Names, symbol: SymbolId, last: u32) {
+        let mention = |at: u32| &self.mentions[at as usize];
+        sheet.put(names.symbols[symbol]).put(" ");
+        for part in [Part::Defines, Part::Common, Part::Uses] {
+            let all = std::iter::successors(Some(mention(last)), |later| later.earlier.map(mention));
+            for mention in all.filter(|mention| mention.part == part) {
+                sheet.tab(50).put(names.files[mention.file]).end_line();
             }
         }
     }

@@ -3,10 +3,13 @@
 use super::Names;
 use super::script::SectionSymbols;
 use super::sheet::Sheet;
+use crate::ids::FileId;
 use crate::input::{Origin, Role};
 use crate::plan::Traits;
 use crate::report::collected::Leftovers;
 use crate::view::View;
+
+const SECTIONS_IN_PART: usize = 400;
 
 pub fn archive_members(sheet: &mut Sheet, view: &View, names: &Names) {
     let mut heading = &["Archive member included to satisfy reference by file (symbol)", ""][..];
@@ -40,11 +43,24 @@ pub fn discarded_sections(sheet: &mut Sheet, view: &View, names: &Names, leftove
     if view.options.reports.no_map_discarded {
         return;
     }
-    let mut heading = &["", "Discarded input sections", ""][..];
-    leftovers.for_each(|leftover| {
-        sheet.lines(std::mem::take(&mut heading));
-        sheet.put(" ").put(leftover.name).tab_or_wrap(16).address(0).size(leftover.size);
-        sheet.put(" ").put(names.files[leftover.file]).end_line();
+    let files = &view.loaded.inputs.order;
+    let has_any = |file| {
+        let mut is_found = false;
+        leftovers.for_each(std::slice::from_ref(file), |_| is_found = true);
+        is_found
+    };
+    let Some(first) = files.iter().position(has_any) else { return };
+    sheet.lines(&["", "Discarded input sections", ""]);
+    let mut sections = 0;
+    let fills_a_part = |&file: &FileId| {
+        sections += view.loaded.inputs.files[file].sections().size_hint().0;
+        sections >= SECTIONS_IN_PART && std::mem::take(&mut sections) > 0
+    };
+    sheet.in_parts(files[first..].split_inclusive(fills_a_part), |sheet, files| {
+        leftovers.for_each(files, |leftover| {
+            sheet.put(" ").put(leftover.name).tab_or_wrap(16).address(0).size(leftover.size);
+            sheet.put(" ").put(names.files[leftover.file]).end_line();
+        });
     });
 }
 

@@ -44,17 +44,21 @@ pub fn write(view: &View, with_map: bool, sink: &mut (dyn Write + Send)) -> io::
     let (format, names) = (view.loaded.format, Names::of(view));
     let is_wide = format.encoding().is_64 || view.options.dialect(Some(format.machine)).has_wide_map_addresses();
     let mut sheet = Sheet::new(sink, if is_wide { 16 } else { 8 });
-    if with_map {
-        let (leftovers, symbols) = (Leftovers::of(view), script::SectionSymbols::of(view));
-        inputs::archive_members(&mut sheet, view, &names);
-        inputs::common_symbols(&mut sheet, view, &names, &symbols);
-        inputs::discarded_sections(&mut sheet, view, &names, &leftovers);
-        inputs::regions(&mut sheet, view);
-        script::write(&mut sheet, view, &names, &symbols, &leftovers);
-        inputs::folded_sections(&mut sheet, view, &names);
-    }
-    if view.options.reports.cross_references {
-        cross_references::Table::of(view, &names).write(&mut sheet, &names);
+    let map = || {
+        if with_map {
+            let (leftovers, symbols) =
+                parallel::join(false, || Leftovers::of(view), || script::SectionSymbols::of(view));
+            inputs::archive_members(&mut sheet, view, &names);
+            inputs::common_symbols(&mut sheet, view, &names, &symbols);
+            inputs::discarded_sections(&mut sheet, view, &names, &leftovers);
+            inputs::regions(&mut sheet, view);
+            script::write(&mut sheet, view, &names, &symbols, &leftovers);
+            inputs::folded_sections(&mut sheet, view, &names);
+        }
+    };
+    let table = || view.options.reports.cross_references.then(|| cross_references::Table::of(view, &names));
+    if let ((), Some(table)) = parallel::join(false, map, table) {
+        table.write(&mut sheet, &names);
     }
     sheet.finish()
 }

@@ -18,6 +18,7 @@ use crate::view::View;
 /// Where addresses start on a line.
 const ADDRESS_COLUMN: usize = 16;
 const STATEMENT_COLUMN: usize = 50;
+const INPUTS_IN_PART: usize = 256;
 
 /// The global symbols of each input section, by address.
 pub struct SectionSymbols {
@@ -168,7 +169,7 @@ impl Printer<'_, '_> {
                 Part::Statement(item) => self.statement(item, *mark),
                 Part::Inputs(rule, _) => {
                     rule.into_iter().for_each(|rule| self.rule(rule));
-                    self.view.layout.inputs_of(part).iter().fold(mark.start, |dot, &input| self.input(input, dot));
+                    self.inputs(self.view.layout.inputs_of(part), mark.start);
                 }
             }
         }
@@ -213,6 +214,17 @@ impl Printer<'_, '_> {
     fn section_line(&mut self, name: [Bytes; 2], address: u64, size: u64, file: Bytes) {
         self.sheet.put(" ").put(name[0]).put(name[1]).tab_or_wrap(ADDRESS_COLUMN);
         self.sheet.address(address).size(size).put(" ").put(file).end_line();
+    }
+
+    fn inputs(&mut self, inputs: &[SectionId], start: u64) {
+        let Self { view, names, symbols, leftovers, ref fill, .. } = *self;
+        self.sheet.in_parts((0..inputs.len()).step_by(INPUTS_IN_PART), |sheet, &first| {
+            let mut printer = Printer { sheet, view, names, symbols, leftovers, fill: fill.clone() };
+            let dot = first.checked_sub(1).map_or(start, |before| view.end_of(inputs[before]));
+            let part = &inputs[first..inputs.len().min(first + INPUTS_IN_PART)];
+            view.loaded.inputs.warm(part, |_, section| [section.name]);
+            part.iter().fold(dot, |dot, &input| printer.input(input, dot));
+        });
     }
 
     /// Returns the address after it.

@@ -2,14 +2,19 @@
 
 use std::io::{self, Write};
 
+use crate::parallel;
+
 /// Stays in the cache, and touches few new pages.
 const FLUSH_SIZE: usize = 60 << 10;
+/// How many parts are printed before their text is written.
+const PARTS_AT_ONCE: usize = 8;
 const SPACES: [u8; 64] = [b' '; 64];
 
 pub struct Sheet<'s> {
     buffer: Vec<u8>,
     line_start: usize,
-    sink: &'s mut (dyn Write + Send),
+    /// `None` for a part, which another sheet writes.
+    sink: Option<&'s mut (dyn Write + Send)>,
     /// The first failure to write.
     outcome: io::Result<()>,
     /// The hexadecimal digits of an address.
@@ -18,7 +23,39 @@ pub struct Sheet<'s> {
 
 impl<'s> Sheet<'s> {
     pub fn new(sink: &'s mut (dyn Write + Send), digits: usize) -> Self {
-        Self { buffer: Vec::with_capacity(FLUSH_SIZE + 4096), line_start: 0, sink, outcome: Ok(()), digits }
+        Self { buffer: Vec::with_capacity(FLUSH_SIZE + 4096), line_start: 0, sink: Some(sink), outcome: Ok(()), digits }
+    }
+
+    /// Prints whole lines for each of `parts`, in order. Threads share the work if they are running.
+    pub fn in_parts<T: Send>(&mut self, parts: impl IntoIterator<Item = T>, print: impl Fn(&mut Sheet, &T) + Sync) {
+        let parts: Vec<_> = parts.into_iter().collect();
+        if parts.len() < 2 || parallel::threads(false) == 1 {
+            return parts.iter().for_each(|part| print(self, part));
+        }
+        self.flush();
+        let (mut parts, digits) = (parts.into_iter(), self.digits);
+        let (mut printed, mut spare) = (Vec::<(T, Vec<u8>)>::new(), Vec::new());
+        while parts.len() > 0 || !printed.is_empty() {
+            let with_buffer = |part| (part, spare.pop().unwrap_or_else(|| Vec::with_capacity(FLUSH_SIZE)));
+            let mut next: Vec<_> = parts.by_ref().take(PARTS_AT_ONCE).map(with_buffer).collect();
+            let print_next = || {
+                parallel::map_mut(&mut next, true, |(part, buffer)| {
+                    let mut sheet =
+                        Sheet { buffer: std::mem::take(buffer), line_start: 0, sink: None, outcome: Ok(()), digits };
+                    print(&mut sheet, part);
+                    *buffer = sheet.buffer;
+                })
+            };
+            let write_printed = || {
+                for (_, mut buffer) in printed.drain(..) {
+                    std::mem::swap(&mut self.buffer, &mut buffer);
+                    self.flush();
+                    spare.push(buffer);
+                }
+            };
+            parallel::join(true, write_printed, print_next);
+            printed = next;
+        }
     }
 
     #[inline]
@@ -67,15 +104,17 @@ impl<'s> Sheet<'s> {
 
     /// Two digits for each byte.
     pub fn pattern(&mut self, bytes: &[u8]) -> &mut Self {
-        self.buffer.extend(bytes.iter().flat_map(|&byte| [hex_digit(byte >> 4), hex_digit(byte & 15)]));
+        bytes.iter().for_each(|&byte| self.buffer.extend_from_slice(&hex_digits(byte.into())[6..]));
         self
     }
 
     #[inline]
     fn hex(&mut self, value: u64, digits: usize) -> &mut Self {
         let (mut text, end) = (*b"0x0000000000000000", self.buffer.len() + 2 + digits);
-        for (position, digit) in text[2..2 + digits].iter_mut().rev().enumerate() {
-            *digit = hex_digit((value >> (4 * position)) as u8 & 15);
+        let leading = value << (64 - 4 * digits);
+        text[2..10].copy_from_slice(&hex_digits((leading >> 32) as u32));
+        if digits > 8 {
+            text[10..].copy_from_slice(&hex_digits(leading as u32));
         }
         self.buffer.extend_from_slice(&text);
         self.buffer.truncate(end);
@@ -96,10 +135,12 @@ impl<'s> Sheet<'s> {
     }
 
     fn flush(&mut self) {
+        let Some(sink) = &mut self.sink else { return };
         if self.outcome.is_ok() {
-            self.outcome = self.sink.write_all(&self.buffer);
+            self.outcome = sink.write_all(&self.buffer);
         }
         self.buffer.clear();
+        self.line_start = 0;
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -113,9 +154,15 @@ fn digits_of(value: u64) -> usize {
     (value | 1).ilog2() as usize / 4 + 1
 }
 
+/// Spreads the nibbles over eight bytes, and turns them all into digits at once.
 #[inline]
-fn hex_digit(nibble: u8) -> u8 {
-    b"0123456789abcdef"[usize::from(nibble & 15)]
+fn hex_digits(value: u32) -> [u8; 8] {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let halves = (u64::from(value) << 16 | u64::from(value)) & 0x0000_ffff_0000_ffff;
+    let bytes = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;
+    let nibbles = (bytes << 4 | bytes) & (15 * ONES);
+    let letters = (nibbles + 6 * ONES) >> 4 & ONES;
+    (nibbles + u64::from(b'0') * ONES + letters * u64::from(b'a' - b'9' - 1)).to_be_bytes()
 }
 
 #[cfg(test)]

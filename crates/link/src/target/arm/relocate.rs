@@ -12,7 +12,8 @@ use crate::view::View;
 
 pub fn relocate(arm: &Arm, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
     let mut patcher = Patcher::new(view, id, faults);
-    let is_plain = view.shapes.edit(id).is_none() && !patcher.section.is_code();
+    let is_usual = !arm.big_endian && !patcher.section.relocations().explicit_addends;
+    let is_plain = is_usual && view.shapes.edit(id).is_none() && !patcher.section.is_code();
     if !is_plain || patcher.fill_words(out, types::ABS32) {
         let is_idle = |kind| {
             matches!(kind, types::NONE | types::GNU_VTENTRY | types::GNU_VTINHERIT)
