@@ -253,7 +253,11 @@ impl Pass<'_> {
     /// `x = .;` between sections is absolute to the script, but the symbol table puts it in a neighbour: the section
     /// before it, unless the location counter was assigned since and is not assigned again before the next.
     fn adopt_loose_symbols(&mut self, next: Option<OutputId>) {
-        if next.is_some_and(|id| !self.occupies_memory(id)) {
+        if let Some(id) = next.filter(|&id| !self.occupies_memory(id)) {
+            // Ahead of a first section that takes no memory, they stay absolute.
+            if self.previous_section.is_none() && self.layout.outputs[id].is_present {
+                self.loose_symbols.clear();
+            }
             return;
         }
         for (slot, prefers_next) in self.loose_symbols.drain(..) {
