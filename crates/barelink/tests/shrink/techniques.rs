@@ -1,7 +1,7 @@
 //! Each technique does its work, and backs off where it must.
 
 use barelink_image::shrink_record::ShrinkRecord;
-use barelink_testkit::{Elf, Run, firmware, read, tool};
+use barelink_testkit::{Build, Elf, Run, firmware, read, tool};
 
 use crate::{Linked, barelink, cases, flash};
 
@@ -11,6 +11,11 @@ const TECHNIQUES: [&str; 9] =
 fn record(linked: &Linked) -> ShrinkRecord {
     let bytes = read(&linked.file);
     ShrinkRecord::read(&barelink_image::Elf::parse("out.elf", &bytes).unwrap()).unwrap()
+}
+
+fn is_outlined(build: &Build, linked: &Linked, function: &str) -> bool {
+    let mut objdump = build.case.target.arch.tool("objdump");
+    objdump.arg(format!("--disassemble={function}")).arg(&linked.file).run().contains("<__outlined_")
 }
 
 #[test]
@@ -47,12 +52,20 @@ fn outlining_respects_live_registers_handlers_computed_jumps_and_code_in_ram() {
     for case in cases("registers") {
         let build = case.build();
         let shrunk = Linked::booted(&build, &["--shrink"]);
-        let is_outlined = |function: &str| {
-            let mut objdump = build.case.target.arch.tool("objdump");
-            objdump.arg(format!("--disassemble={function}")).arg(&shrunk.file).run().contains("<__outlined_")
-        };
-        let functions = ["free_1", "inner", "handler", "computed", "in_ram"];
-        assert_eq!(functions.map(is_outlined), [true, false, false, false, false], "{}", build.case.name);
+        let outlined = ["free_1", "inner", "handler", "computed", "in_ram"].map(|it| is_outlined(&build, &shrunk, it));
+        assert_eq!(outlined, [true, false, false, false, false], "{}", build.case.name);
+    }
+}
+
+#[test]
+fn code_that_counts_bytes_or_cycles_or_relies_on_luck_still_works() {
+    for case in cases("counting") {
+        let build = case.build();
+        Linked::booted(&build, &[]);
+        let shrunk = Linked::booted(&build, &["--shrink"]);
+        let outlined = ["slot_0", "copied", "pulse", "pushes"].map(|it| is_outlined(&build, &shrunk, it));
+        assert_eq!(outlined, [true, false, false, false], "{}", build.case.name);
+        assert_eq!(["handler_a", "handler_b"].map(|handler| shrunk.address(handler) % 4), [0, 0]);
     }
 }
 

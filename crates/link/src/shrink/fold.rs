@@ -4,7 +4,7 @@
 //! wherever its members refer to different classes, until none splits; so functions that call each other fold too.
 //! A function whose address has an identity is folded as well, but keeps a stub: one jump, at an address of its own.
 
-use super::identity::{is_nameless, takes_identity};
+use super::identity::{is_nameless, owner_of_jump_table, takes_identity};
 use super::survey::{self, Survey};
 use super::work::{Work, made};
 use super::{Fold, Label};
@@ -58,11 +58,14 @@ struct Folder<'f, 'w> {
 
 pub fn fold(work: &mut Work, facts: &mut Survey) -> bool {
     let mut folder = Folder::new(work, facts);
-    let classes = folder.classes();
+    let mut classes = folder.classes();
+    // Code comes first, because a function that stays must keep the jump table that leads back into it.
+    classes.sort_by_key(|class| !work.section(class[0]).is_code());
     let Folder { seen, indexes, .. } = folder;
     let (mut stubs, mut stub_of, mut gone) = (Map::<_, Vec<_>>::default(), Map::default(), Set::default());
     for class in classes {
-        let is_bound = |id: SectionId| facts[id].is_fixed || seen[id] == Seen::Anyhow;
+        let is_in_use = |table: SectionId| owner_of_jump_table(work, table).is_some_and(|owner| !gone.contains(&owner));
+        let is_bound = |id: SectionId| facts[id].is_fixed || seen[id] == Seen::Anyhow || is_in_use(id);
         let Some(&kept) = class.iter().rev().max_by_key(|&&id| (is_bound(id), seen[id])) else { continue };
         let members: Vec<_> = class.into_iter().filter(|&id| id != kept && !is_bound(id)).collect();
         for id in members {

@@ -20,7 +20,7 @@ pub fn is_nameless(work: &Work, facts: &Survey, id: SectionId) -> bool {
     let is_literal = || {
         section.name.starts_with(b".ARM.extab.")
             || section.name.windows(3).any(|part| part == b"..L")
-            || is_jump_table(work, id)
+            || owner_of_jump_table(work, id).is_some()
     };
     facts[id].is_compiled
         && section.kind == kind::PROGBITS
@@ -29,12 +29,11 @@ pub fn is_nameless(work: &Work, facts: &Survey, id: SectionId) -> bool {
         && if symbols.is_empty() { is_literal() } else { symbols.iter().all(is_made_up) }
 }
 
-/// Compilers name a function's jump tables after the function's own section.
-fn is_jump_table(work: &Work, id: SectionId) -> bool {
-    let (section, first) = (work.section(id), work.section(id).relocations().get(0));
-    let code = first.and_then(|relocation| work.referent(id, &relocation)?.0.section()).map(|code| work.section(code));
-    let function = section.name.strip_prefix(b".rodata").filter(|name| !name.is_empty());
-    code.zip(function).is_some_and(|(code, function)| code.is_code() && code.name.ends_with(function))
+/// The function that a jump table leads into. Compilers name the table after the function's own section.
+pub fn owner_of_jump_table(work: &Work, id: SectionId) -> Option<SectionId> {
+    let function = work.section(id).name.strip_prefix(b".rodata").filter(|name| !name.is_empty())?;
+    let owner = work.others_named(id, |_| true).next()?;
+    (work.section(owner).is_code() && work.section(owner).name.ends_with(function)).then_some(owner)
 }
 
 fn is_rust(symbol: &Named) -> bool {

@@ -140,7 +140,10 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
         dropped_frames = unwind::drop_unused(work)?;
         Ok(dropped_frames.is_some())
     })?;
-    let facts = &mut survey::survey(work);
+    let facts = &mut survey::survey(work, before);
+    if !work.is_arm() {
+        riscv::precautions::take(work, facts);
+    }
     progress.run(work, Technique::Strings, |work, _| Ok(strings::pool(work, facts)))?;
     progress.run(work, Technique::Fold, |work, _| Ok(fold::fold(work, facts)))?;
     progress.run(work, Technique::Order, |work, trial| order::order(work, facts, trial).map(|()| false))?;

@@ -82,6 +82,8 @@ pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> barelink_dia
     let actions = unwind_actions(work);
     let calls = (!work.is_arm()).then(|| super::riscv::Calls::count(work, trial));
     rearrange(work, facts, trial, |work, start, blocks| match &calls {
+        // Zeroed data takes no flash wherever it is.
+        _ if blocks.iter().all(|block| work.section(block.main()).data.is_empty()) => (0..blocks.len()).collect(),
         Some(calls) if blocks.iter().any(|block| work.section(block.main()).is_code()) => calls.arrange(blocks),
         _ => pack_groups(start, blocks, |block| actions.get(&block.main()).copied().unwrap_or(0)),
     })

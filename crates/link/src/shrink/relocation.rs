@@ -13,14 +13,14 @@ pub fn is_transfer(is_arm: bool, kind: u32) -> bool {
     }
 }
 
-/// It reaches a few kilobytes at most, and no veneer extends that.
-pub fn is_short(is_arm: bool, kind: u32) -> bool {
+/// It does not reach across an image of `flash` bytes, and no veneer extends it.
+pub fn is_short(is_arm: bool, kind: u32, flash: u64) -> bool {
     if is_arm {
         use arm::*;
         matches!(kind, THM_JUMP11 | THM_JUMP8 | THM_JUMP6 | THM_PC8 | THM_PC12 | THM_ALU_PREL_11_0 | LDR_PC_G0)
             || (ALU_PC_G0_NC..=LDC_PC_G2).contains(&kind)
     } else {
-        matches!(kind, riscv::BRANCH | riscv::RVC_JUMP | riscv::RVC_BRANCH)
+        matches!(kind, riscv::BRANCH | riscv::RVC_JUMP | riscv::RVC_BRANCH) || (kind == riscv::JAL && flash >= 1 << 20)
     }
 }
 

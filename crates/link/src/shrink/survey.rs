@@ -6,8 +6,9 @@
 
 use barelink_script::ast::{Expr, InputRule, SortKey};
 
+use super::relocation::{is_remark, is_short, is_transfer};
 use super::work::Work;
-use crate::bytes::{Bytes, Set};
+use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{Id, IdVec, SectionId, SymbolId};
 use crate::input::{Flags, Object, Role, SymbolKind};
 use crate::plan::{Output, Part, Traits};
@@ -63,12 +64,14 @@ impl Facts {
 
 pub type Survey = IdVec<SectionId, Facts>;
 
-pub fn survey(work: &Work) -> Survey {
+/// `flash` is the size of the plain image.
+pub fn survey(work: &Work, flash: u64) -> Survey {
     let mut facts = Survey::filled(Facts::default(), work.loaded.inputs.sections.len());
     work.loaded.inputs.files.iter().for_each(|file| note_symbols(work, file, &mut facts));
     note_rules(work, &mut facts);
     note_script_symbols(work, &mut facts);
-    note_short_reaches(work, &mut facts);
+    note_short_reaches(work, flash, &mut facts);
+    note_end_markers(work, &mut facts);
     facts
 }
 
@@ -220,14 +223,32 @@ fn note_script_symbols(work: &Work, facts: &mut Survey) {
 }
 
 /// Both ends of a short branch between sections stay, and so nothing new comes between them.
-fn note_short_reaches(work: &Work, facts: &mut Survey) {
+fn note_short_reaches(work: &Work, flash: u64, facts: &mut Survey) {
     for id in work.allocated().filter(|&id| work.section(id).is_code()) {
-        for relocation in work.section(id).relocations().iter() {
-            if super::relocation::is_short(work.is_arm(), relocation.kind)
-                && let Some(other) = work.referent(id, &relocation).and_then(|(target, _)| target.section())
-                && other != id
-            {
-                (facts[id].zone, facts[other].is_fixed) = (None, true);
+        for other in work.others_named(id, |kind| is_short(work.is_arm(), kind, flash)) {
+            (facts[id].zone, facts[other].is_fixed) = (None, true);
+        }
+    }
+}
+
+/// A program finds the size of a function that it copies by taking the address of an empty one that follows it.
+fn note_end_markers(work: &Work, facts: &mut Survey) {
+    /// An empty function, unoptimised.
+    const LARGEST_MARKER: u64 = 16;
+    let code: Vec<_> = work.allocated().filter(|&id| work.section(id).is_code() && work.section(id).size > 0).collect();
+    let calls = |id: SectionId| work.others_named(id, |kind| is_transfer(work.is_arm(), kind)).next().is_some();
+    let is_pair = |&&[body, marker]: &&[SectionId; 2]| {
+        let (first, second) = (work.section(body), work.section(marker));
+        first.file == second.file && second.size <= LARGEST_MARKER && second.relocations().is_empty() && !calls(body)
+    };
+    let markers: Map<_, _> = code.array_windows().filter(is_pair).map(|&[body, marker]| (body, marker)).collect();
+    let files: Set<_> = markers.keys().map(|&id| work.section(id).file).collect();
+    for &user in code.iter().filter(|&&id| files.contains(&work.section(id).file)) {
+        let is_address = |kind| !is_transfer(work.is_arm(), kind) && !is_remark(work.is_arm(), kind);
+        let taken: Set<_> = work.others_named(user, is_address).collect();
+        for (&body, &marker) in taken.iter().filter_map(|id| markers.get_key_value(id)) {
+            if taken.contains(&marker) {
+                (facts[body].zone, facts[marker].zone) = (None, None);
             }
         }
     }

@@ -86,6 +86,15 @@ impl Work<'_> {
         Some((definition, self.target.addend(relocation, self.section(user).data)))
     }
 
+    /// The other sections that relocations of the wanted types in `user` name.
+    pub fn others_named(&self, user: SectionId, is_wanted: impl Fn(u32) -> bool) -> impl Iterator<Item = SectionId> {
+        let file = self.loaded.inputs.file_of(user);
+        let relocations = self.section(user).relocations().iter().filter(move |it| is_wanted(it.kind));
+        relocations
+            .filter_map(|it| self.loaded.symbols.referent(file, it.symbol)?.section())
+            .filter(move |&id| id != user)
+    }
+
     /// Puts each list of inputs through `edit`.
     pub fn edit_inputs(&mut self, mut edit: impl FnMut(&mut Vec<SectionId>)) {
         let old = std::mem::take(&mut self.plan.inputs);

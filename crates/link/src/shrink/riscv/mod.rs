@@ -7,6 +7,7 @@ mod body;
 mod calls;
 mod jump;
 mod liveness;
+pub mod precautions;
 mod program;
 mod repeats;
 mod small_data;

@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
-use barelink_isa::riscv::{Instruction, Op, RA, decode_bytes};
+use barelink_isa::attributes::{Attributes, Vendor};
+use barelink_isa::riscv::{Instruction, Isa, Op, RA, decode_bytes, tag};
 
 use super::jump::{Jump, Labels, Manner};
 use super::{NEARBY, is_compressed};
-use crate::bytes::{Map, Set};
+use crate::bytes::{Bytes, Map, Set};
 use crate::ids::SectionId;
-use crate::input::{Relocation, Relocations, Role, SymbolKind};
+use crate::input::{Object, Relocation, Relocations, Role, SymbolKind};
 use crate::shrink::Technique;
 use crate::shrink::relocation::{is_remark, is_transfer};
 use crate::shrink::survey::Survey;
@@ -59,10 +60,18 @@ pub struct Step {
     pub is_jump: bool,
 }
 
+impl Step {
+    pub fn is_nop(&self) -> bool {
+        self.instruction.op == Op::Addi && self.instruction.rd == 0
+    }
+}
+
 /// A function, or a whole section that has none.
 pub struct Function {
     pub steps: Range<usize>,
     pub code: usize,
+    /// Code takes its address.
+    pub is_pointed_at: bool,
 }
 
 pub struct Code {
@@ -80,14 +89,16 @@ pub struct Program {
     pub steps: Vec<Step>,
     pub is_64: bool,
     position_of: Map<SectionId, usize>,
+    /// By a file's build attributes.
+    has_extension: Map<(Bytes, &'static str), bool>,
     is_relaxing: bool,
 }
 
 impl Program {
     pub fn decode(work: &Work, facts: &Survey, trial: &Trial) -> Self {
         let (is_64, is_relaxing) = (work.loaded.format.encoding().is_64, work.options.shrink.allows(Technique::Relax));
-        let (codes, functions, steps, position_of) = Default::default();
-        let mut program = Self { codes, functions, steps, is_64, position_of, is_relaxing };
+        let (codes, functions, steps, position_of, has_extension) = Default::default();
+        let mut program = Self { codes, functions, steps, is_64, position_of, has_extension, is_relaxing };
         // The offsets in an exception table may be plain numbers, which nothing would correct.
         let has_handlers: Set<_> = work.frames.companions(work.loaded).map(|pair| pair.0).collect();
         let is_code =
@@ -110,6 +121,9 @@ impl Program {
         for user in work.plan.inputs.iter().filter(|&&id| !matches!(work.section(id).role, Role::Debug | Role::EhFrame))
         {
             program.note_addresses(work, *user);
+        }
+        for code in &mut program.codes {
+            code.is_rewritable &= !has_hidden_entry(&program.steps[code.steps.clone()]);
         }
         program
     }
@@ -166,6 +180,13 @@ impl Program {
         let (mut marks, mut starts) = (marks.into_iter().peekable(), facts[id].symbols.iter().peekable());
         let (mut offset, mut padded_to, mut has_nops) = (0, 0, false);
         while let Some(mut instruction) = decode_bytes(&section.data[offset..], xlen) {
+            if let Some(extension) = compressed_float_extension(&instruction) {
+                let file = work.loaded.inputs.file_of(id);
+                let has_it = || isa_of(file).is_some_and(|isa| isa.has(extension));
+                if !*self.has_extension.entry((file.attributes, extension)).or_insert_with(has_it) {
+                    instruction = Instruction { op: Op::Unknown, rd: 0, rs1: 0, rs2: 0, ..instruction };
+                }
+            }
             let (here, mut relocation) = (offset as u64, None::<(u32, Relocation)>);
             while let Some(mark) = marks.next_if(|mark| mark.1.offset <= here) {
                 match mark.1.kind {
@@ -205,7 +226,11 @@ impl Program {
                 is_start |= symbol.kind == SymbolKind::FUNCTION;
             }
             if is_start {
-                self.functions.push(Function { steps: self.steps.len()..self.steps.len(), code: self.codes.len() });
+                self.functions.push(Function {
+                    steps: self.steps.len()..self.steps.len(),
+                    code: self.codes.len(),
+                    is_pointed_at: false,
+                });
             }
             let function = self.functions.len() - 1;
             self.functions[function].steps.end += 1;
@@ -301,6 +326,7 @@ impl Program {
                     // Code that holds the address of its own label may compute others from it.
                     is_sound &= !is_code || (function.steps.start == index && !(user == home && has_computed_jump()));
                     (self.steps[index].is_entered, self.steps[index].is_listed) = (true, true);
+                    self.functions[self.steps[index].function as usize].is_pointed_at |= is_code;
                 }
                 // The end of the section is no step.
                 None => is_sound &= !is_code && target.value.wrapping_add_signed(addend) == work.section(id).size,
@@ -368,6 +394,30 @@ impl Program {
             work.loaded.shrunk.jumps.insert(code.id, jumps);
         }
     }
+}
+
+/// Whether there is code that nothing leads to. It is entered by counting bytes, as the jumps of a vector table are.
+fn has_hidden_entry(steps: &[Step]) -> bool {
+    let mut is_reached = true;
+    steps.iter().any(|step| {
+        is_reached |= step.is_entered;
+        let is_hidden = !is_reached && !step.is_nop() && step.instruction.op != Op::Unimp;
+        is_reached &= !matches!(step.flow, Flow::Jump | Flow::Return | Flow::IndirectJump);
+        is_hidden
+    })
+}
+
+/// The extension whose 16-bit load or store this is. Without it the bits mean something else, such as Zcmp's `cm.pop`.
+fn compressed_float_extension(instruction: &Instruction) -> Option<&'static str> {
+    match instruction.op {
+        Op::Flw | Op::Fsw if instruction.size == 2 => Some("zcf"),
+        Op::Fld | Op::Fsd if instruction.size == 2 => Some("zcd"),
+        _ => None,
+    }
+}
+
+fn isa_of(file: &Object) -> Option<Isa> {
+    Attributes::parse(Vendor::RiscV, file.attributes, false).ok()?.text(tag::ARCH)?.parse().ok()
 }
 
 /// Whether a relocation of this type belongs to one instruction.

@@ -86,6 +86,15 @@ fn must_stay_whole(steps: &[Step]) -> bool {
         .any(|it| matches!(it.instruction.op, Op::Mret | Op::Sret | Op::Lr | Op::Sc) || it.writes >> GP & 1 != 0)
 }
 
+/// Code that calls nothing works anywhere, so a program that takes its address may copy it to RAM.
+fn may_be_copied(function: &Function, steps: &[Step]) -> bool {
+    let leaves = |step: &Step| {
+        matches!(step.flow, Flow::Call(_) | Flow::Jump)
+            && step.destination.is_none_or(|to| !function.steps.contains(&(to as usize)))
+    };
+    function.is_pointed_at && !steps.iter().any(leaves)
+}
+
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     zone: Option<u32>,
@@ -107,7 +116,7 @@ pub fn tokens(work: &Work, facts: &Survey, trial: &Trial, program: &Program) -> 
     let mut lone_addends = (usize::MAX, Map::default());
     for function in &program.functions {
         let (code, steps) = (&program.codes[function.code], &program.steps[function.steps.clone()]);
-        if !code.is_rewritable || must_stay_whole(steps) {
+        if !code.is_rewritable || must_stay_whole(steps) || may_be_copied(function, steps) {
             continue;
         }
         if lone_addends.0 != function.code {
@@ -187,6 +196,11 @@ fn ways_of(program: &Program, function: &Function) -> Vec<(usize, u8, bool)> {
     };
     let saves_variables = steps.iter().any(|step| step.writes >> 19 & 0x1ff != 0);
     let is_unoptimised = !saves_variables && steps.iter().filter(uses_frame).count() * 6 >= steps.len();
+
+    // An optimising compiler emits a `nop` only as padding, or where it is told to: for a delay that is counted in cycles.
+    if !is_unoptimised && steps.iter().any(|step| step.is_nop() && !step.is_entered) {
+        return Vec::new();
+    }
 
     let mut all = Vec::<(usize, u8, bool)>::with_capacity(steps.len());
     let (mut ends_statement, mut was_closing, mut block) = (false, false, 0);
