@@ -4,6 +4,7 @@ PHDRS { tables PT_LOAD; }
 SECTIONS
 {
   .eh_frame : { frames = .; KEEP(*(.eh_frame)) LONG(0) } > tables :tables
+  .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) } > tables :tables
   .ARM.extab : { *(.ARM.extab*) } > tables :tables
   .ARM.exidx : { __exidx_start = .; *(.ARM.exidx*) __exidx_end = .; } > tables :tables
 }

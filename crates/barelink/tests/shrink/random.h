@@ -23,6 +23,25 @@ struct Guard { unsigned value; ~Guard() { cells[0] = cells[0] * 3 + value; } };
 #define GUARD Guard guard{a};
 #define LEAVE(value) throw value
 #define ATTEMPT(call) try { result = call; } catch (unsigned value) { result = value; }
+#elif defined __EXCEPTIONS
+/* RISC-V has no C++ library here, but C's clean-ups go through the same tables and the same unwinder. */
+#include <unwind.h>
+static jmp_buf way_out;
+static struct _Unwind_Exception exception;
+static void release(unsigned *value) { cells[0] = cells[0] * 3 + *value; }
+static _Unwind_Reason_Code stop(int version, _Unwind_Action actions, _Unwind_Exception_Class kind,
+                                struct _Unwind_Exception *thrown, struct _Unwind_Context *context, void *data) {
+    if (actions & _UA_END_OF_STACK) longjmp(way_out, 1);
+    return _URC_NO_REASON;
+}
+__attribute__((constructor)) static void register_frames(void) {
+    extern char frames[];
+    void __register_frame(void *);
+    __register_frame(frames);
+}
+#define GUARD __attribute__((cleanup(release))) unsigned guard = a;
+#define LEAVE(value) (cells[1] += value, _Unwind_ForcedUnwind(&exception, stop, 0))
+#define ATTEMPT(call) if (!setjmp(way_out)) result = call;
 #else
 static jmp_buf way_out;
 #define GUARD

@@ -1,13 +1,13 @@
 //! Seeded random programs print the same with and without `--shrink`. `SHRINK_SEEDS=N` tries more of them.
 //!
 //! They are built from few kinds of statement, so that runs and whole functions repeat. They call through pointers,
-//! compare those pointers, and leave by `longjmp`, or in C++ by exceptions past destructors.
+//! compare those pointers, and leave by `longjmp`, or by exceptions past destructors.
 
 use std::fmt::Write;
 
 use barelink_testkit::{Case, entries, file_name, firmware, read, scratch, write};
 
-use crate::Linked;
+use crate::{Linked, cases};
 
 const FUNCTIONS: u64 = 40;
 
@@ -76,13 +76,15 @@ impl Random {
 }
 
 /// `base` is a firmware whose `main` source is replaced.
-fn compare(base: &str, flags: &[&str]) {
+fn compare(base: Case, flags: &[&str]) {
     let seeds = std::env::var("SHRINK_SEEDS").map_or(flags.len(), |count| count.parse().unwrap());
     for (seed, flags) in flags.iter().cycle().take(seeds).enumerate() {
-        let (base, folder) = (firmware(base), scratch());
+        let folder = scratch();
         let source = base.sources.iter().find(|source| source.starts_with("main.")).unwrap();
         write(&folder.path().join(source), Random(seed as u64 * 100 + base.name.len() as u64).program());
-        for script in base.uses.iter().flat_map(|used| entries(&base.folder.join(used))) {
+        for script in
+            base.uses.iter().map(String::as_str).chain(["."]).flat_map(|used| entries(&base.folder.join(used)))
+        {
             if script.extension().is_some_and(|ending| ending == "ld") {
                 write(&folder.path().join(file_name(&script)), read(&script));
             }
@@ -99,24 +101,35 @@ fn compare(base: &str, flags: &[&str]) {
         let [expected, found] = [&plain, &shrunk].map(|linked| build.case.target.boot(&linked.file));
         assert_eq!(expected.lines().count(), 24);
         assert_eq!(found, expected, "seed {seed} for {} with {flags}", base.name);
-        assert!(shrunk.saved("fold").unwrap() + shrunk.saved("outline").unwrap_or(0) > 0);
+        assert!(
+            shrunk.saved("outline").map_or(shrunk.saved("fold") > Some(0), |bytes| bytes > 1000),
+            "{}",
+            shrunk.printed
+        );
     }
 }
 
 #[test]
 fn riscv_32() {
-    compare("picolibc-rv32", &["-O2", "-Os -msave-restore", "-O0 -fno-function-sections"]);
-    compare("picolibc-rv32e", &["-Os"]);
-    compare("picolibc-rv32-clang", &["-O2 -mno-relax"]);
+    compare(firmware("picolibc-rv32"), &["-O2", "-Os -msave-restore", "-O0 -fno-function-sections"]);
+    compare(firmware("picolibc-rv32e"), &["-Os"]);
+    compare(firmware("picolibc-rv32-clang"), &["-O2 -mno-relax"]);
 }
 
 #[test]
 fn riscv_64() {
-    compare("picolibc-rv64gc", &["-O2 -fno-omit-frame-pointer"]);
+    compare(firmware("picolibc-rv64gc"), &["-O2 -fno-omit-frame-pointer"]);
+}
+
+#[test]
+fn riscv_with_exception_tables() {
+    let base = |name: &str| cases("unwinding").into_iter().find(|case| case.name.ends_with(name)).unwrap();
+    compare(base("rv32"), &["-O2 -fexceptions"]);
+    compare(base("rv32-clang"), &["-Os -fexceptions"]);
 }
 
 #[test]
 fn arm() {
-    compare("printf-m0-nano", &["-Os -fno-ipa-icf"]);
-    compare("iostream-m4f", &["-O1"]);
+    compare(firmware("printf-m0-nano"), &["-Os -fno-ipa-icf"]);
+    compare(firmware("iostream-m4f"), &["-O1"]);
 }

@@ -86,7 +86,7 @@ pub fn fold(work: &mut Work, facts: &mut Survey) -> bool {
     redirect(work, facts, &stub_of);
     for Fold { section, into } in work.loaded.shrunk.folds.clone() {
         work.shapes.set(section, Edit { is_absent: true, same_as: Some(into), ..Edit::default() });
-        work.set_relocations(section, &[]);
+        work.set_relocations(section, []);
         if let Some(&index) = indexes.get(&section) {
             work.plan.output_of[index] = None;
             work.live.withdraw(index);
@@ -139,7 +139,8 @@ impl<'f, 'w> Folder<'f, 'w> {
     fn classes(&mut self) -> Vec<Vec<SectionId>> {
         let (work, facts) = (self.work, self.facts);
         // A record in `.eh_frame` that names an exception table says more than the code does.
-        let has_handlers: Set<_> = work.frames.companions(work.loaded).map(|pair| pair.0).collect();
+        let has_handlers: Set<_> =
+            work.frames.companions(work.loaded).filter(|pair| work.plan.is_placed(pair.1)).map(|pair| pair.0).collect();
         let is_candidate = |&id: &SectionId| {
             let section = work.section(id);
             let is_code = section.is_code() && !section.flags.has(Flags::WRITE) && !has_handlers.contains(&id);
@@ -251,7 +252,7 @@ fn add_stub(work: &mut Work, facts: &mut Survey, id: SectionId, kept: SectionId)
     let stub = work.add(made(file, section.name, flags, alignment, jump.to_vec()), Some(kept));
     let start = Definition { site: Site::Section(kept), value: 0, kind: SymbolKind::FUNCTION, thumb: function.thumb };
     let symbol = work.add_symbol(file, start);
-    work.set_relocations(stub, &[Relocation { offset: 0, kind, symbol, addend: 0 }]);
+    work.set_relocations(stub, [Relocation { offset: 0, kind, symbol, addend: 0 }]);
     survey::admit(facts, stub, kept);
     facts[stub].leads_next = true;
 
@@ -288,7 +289,7 @@ fn redirect(work: &mut Work, facts: &Survey, stub_of: &Map<SectionId, SectionId>
                 }
             }
             if has_changed {
-                work.set_relocations(user, &relocations);
+                work.set_relocations(user, relocations);
             }
         }
     }

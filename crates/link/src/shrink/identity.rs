@@ -36,10 +36,15 @@ pub fn owner_of_jump_table(work: &Work, id: SectionId) -> Option<SectionId> {
     (work.section(owner).is_code() && work.section(owner).name.ends_with(function)).then_some(owner)
 }
 
+/// By either of Rust's manglings, perhaps with a suffix from link-time optimisation.
 fn is_rust(symbol: &Named) -> bool {
-    let hash = symbol.name.strip_suffix(b"E").and_then(|name| name.last_chunk::<19>());
-    symbol.name.starts_with(b"_RN")
-        || (symbol.name.starts_with(b"_ZN") && hash.is_some_and(|it| it.starts_with(b"17h")))
+    let name = memchr::memmem::find(symbol.name, b".llvm.").map_or(symbol.name, |end| &symbol.name[..end]);
+    match name {
+        // A path, which starts with a crate and its hash.
+        [b'_', b'R', b'N' | b'I', path @ ..] => path.windows(2).any(|part| part == b"Cs"),
+        [b'_', b'Z', b'N', rest @ .., b'E'] => rest.last_chunk::<19>().is_some_and(|hash| hash.starts_with(b"17h")),
+        _ => false,
+    }
 }
 
 /// Whether the relocation lets section `user` see the address of a function with an identity.

@@ -144,9 +144,9 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
     if !work.is_arm() {
         riscv::precautions::take(work, facts);
     }
-    progress.run(work, Technique::Strings, |work, _| Ok(strings::pool(work, facts)))?;
+    progress.run(work, Technique::Strings, |work, trial| strings::pool(work, facts, trial).map(|()| false))?;
     progress.run(work, Technique::Fold, |work, _| Ok(fold::fold(work, facts)))?;
-    progress.run(work, Technique::Order, |work, trial| order::order(work, facts, trial).map(|()| false))?;
+    progress.run(work, Technique::Order, |work, trial| Ok(order::order(work, facts, trial)))?;
     let bodies = if work.is_arm() { Vec::new() } else { riscv::shrink(work, facts, &mut progress)? };
     let mut unpacked = Vec::new();
     if work.loaded.shrunk.init.is_some() {

@@ -17,6 +17,13 @@ pub struct Block<'b> {
     pub item: Item,
 }
 
+impl Item {
+    pub fn of(work: &Work, trial: &Trial, id: SectionId) -> Self {
+        let (section, is_absent) = (work.section(id), work.shapes.is_absent(id, work.section(id)));
+        Self { size: trial.shapes.size(id, section), alignment: if is_absent { 1 } else { section.alignment() } }
+    }
+}
+
 impl Block<'_> {
     pub fn main(&self) -> SectionId {
         self.sections[self.sections.len() - 1]
@@ -24,17 +31,15 @@ impl Block<'_> {
 }
 
 /// Gives each run and its address to `arrange`, which returns the new order. The old one is kept if it is no worse.
+/// Returns whether the new one was taken.
 pub fn rearrange(
     work: &mut Work,
     facts: &Survey,
     trial: &mut Trial,
     arrange: impl Fn(&Work, u64, &[Block]) -> Vec<usize>,
-) -> barelink_diag::Result<()> {
+) -> bool {
     let mut inputs = work.plan.inputs.clone();
-    let item = |id: SectionId| {
-        let (section, is_absent) = (work.section(id), work.shapes.is_absent(id, work.section(id)));
-        Item { size: trial.shapes.size(id, section), alignment: if is_absent { 1 } else { section.alignment() } }
-    };
+    let item = |id: SectionId| Item::of(work, trial, id);
     let is_movable = |id: SectionId| facts[id].is_free() || work.shapes.is_absent(id, work.section(id));
     let lists = work.plan.outputs.iter().flat_map(|output| &output.parts).filter_map(|part| match part {
         crate::plan::Part::Inputs(_, range) => Some(range.clone()).filter(|range| range.len() > 1),
@@ -61,27 +66,30 @@ pub fn rearrange(
     if inputs != work.plan.inputs {
         let old = std::mem::replace(&mut work.plan.inputs, inputs);
         match work.try_layout() {
-            Ok(new) if new.flash < trial.flash => *trial = new,
+            Ok(new) if new.flash < trial.flash => {
+                *trial = new;
+                return true;
+            }
             _ => work.plan.inputs = old,
         }
     }
-    Ok(())
+    false
 }
 
-pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> barelink_diag::Result<()> {
+/// Returns whether the trial is out of date.
+pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> bool {
     let is_hollow =
         |&id: &SectionId| work.section(id).size == 0 && facts[id].is_open() && work.shapes.edit(id).is_none();
     for id in work.allocated().filter(is_hollow).collect::<Vec<_>>() {
         work.shapes.set(id, Edit { is_absent: true, ..Edit::default() });
     }
-    *trial = work.try_layout()?;
     // Under `--sort-section` every list is a sorted one.
     if work.options.sort_section.is_some() {
-        return Ok(());
+        return true;
     }
     let actions = unwind_actions(work);
     let calls = (!work.is_arm()).then(|| super::riscv::Calls::count(work, trial));
-    rearrange(work, facts, trial, |work, start, blocks| match &calls {
+    !rearrange(work, facts, trial, |work, start, blocks| match &calls {
         // Zeroed data takes no flash wherever it is.
         _ if blocks.iter().all(|block| work.section(block.main()).data.is_empty()) => (0..blocks.len()).collect(),
         Some(calls) if blocks.iter().any(|block| work.section(block.main()).is_code()) => calls.arrange(blocks),

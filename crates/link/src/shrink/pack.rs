@@ -13,6 +13,8 @@ pub struct Item {
 
 /// Items are told apart by their size modulo this. Stricter alignments are rare, and leave gaps for whole items.
 const GRAIN: u64 = 16;
+/// How many items are tried in one such gap.
+const MOST_FILLERS: usize = 1000;
 
 /// The address after `items` in the given order.
 pub fn end(start: u64, items: impl IntoIterator<Item = Item>) -> u64 {
@@ -25,21 +27,21 @@ fn gap(address: u64, alignment: u64) -> u64 {
 
 /// The indexes of `items` in an order that ends no later than their own.
 pub fn pack(start: u64, items: &[Item]) -> Vec<usize> {
-    let (mut strict, mut loose): (Vec<_>, Vec<_>) = (0..items.len()).partition(|&it| items[it].alignment > GRAIN);
+    let (mut strict, loose): (Vec<_>, Vec<_>) = (0..items.len()).partition(|&it| items[it].alignment > GRAIN);
+    let mut loose = VecDeque::from(loose);
     strict.sort_by_key(|&index| std::cmp::Reverse(items[index].alignment));
     let (mut order, mut at) = (Vec::with_capacity(items.len()), start);
     for index in strict {
         let mut room = gap(at, items[index].alignment);
-        if room >= GRAIN {
-            loose.retain(|&filler| {
-                let used = end(at, [items[filler]]).wrapping_sub(at);
-                let fits = used <= room;
-                if fits {
-                    (at, room) = (at.wrapping_add(used), room - used);
-                    order.push(filler);
-                }
-                !fits
-            });
+        for _ in 0..if room >= GRAIN { loose.len().min(MOST_FILLERS) } else { 0 } {
+            let Some(filler) = loose.pop_front() else { break };
+            let used = end(at, [items[filler]]).wrapping_sub(at);
+            if used <= room {
+                (at, room) = (at.wrapping_add(used), room - used);
+                order.push(filler);
+            } else {
+                loose.push_back(filler);
+            }
         }
         at = end(at, [items[index]]);
         order.push(index);

@@ -4,13 +4,15 @@
 //! size. Here each output section gets one pool, which also takes the constants that have no name in the source.
 //! Every entry keeps its alignment, because the compiler may have relied on it.
 
+use barelink_diag::Result;
+
 use super::identity::is_nameless;
-use super::pack::{Item, pack};
+use super::pack::{Item, end, pack};
 use super::survey::{self, Survey};
-use super::work::{Work, made};
+use super::work::{Trial, Work, made};
 use crate::bytes::{Bytes, Map, Set};
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, SymbolKind};
+use crate::input::{Flags, InputSection, Role, SymbolKind};
 use crate::pieces::{Edit, Piece};
 
 struct Entry {
@@ -21,31 +23,44 @@ struct Entry {
     is_used: bool,
 }
 
-pub fn pool(work: &mut Work, facts: &mut Survey) -> bool {
+pub fn pool(work: &mut Work, facts: &mut Survey, trial: &mut Trial) -> Result<()> {
     let groups = groups(work, facts);
     let mut entries: Map<_, _> = groups.iter().flatten().map(|&id| (id, split(work.section(id)))).collect();
     mark_used(work, facts, &mut entries);
-    let mut pools = Map::default();
+    let (mut pools, mut undoing) = (Map::default(), Vec::new());
     for group in &groups {
         let used: Vec<_> = group.iter().flat_map(|id| &entries[id]).filter(|entry| entry.is_used).collect();
         let start_alignment = used.iter().map(|entry| entry.alignment).max().unwrap_or(1);
         let (bytes, offsets) = lay_out(&used);
+        if bytes.len() as u64 >= end(0, group.iter().map(|&id| Item::of(work, trial, id))) {
+            continue;
+        }
         let (first, mut offsets) = (work.section(group[0]), offsets.into_iter());
         let pool = made(first.file, b".rodata.pool", first.flags.only(Flags::ALLOC), start_alignment, bytes);
         let pool = work.add(pool, Some(group[0]));
         survey::admit(facts, pool, group[0]);
         pools.insert(group[0], vec![pool]);
-        for id in group {
+        undoing.push((pool, Edit { is_absent: true, ..Edit::default() }));
+        for &id in group {
             let piece = |entry: &Entry| match entry.is_used.then(|| offsets.next()).flatten() {
                 Some(offset) => Piece::shared(entry.offset, pool, offset),
                 None => Piece::removed(entry.offset, 0),
             };
-            let pieces = entries[id].iter().map(piece).collect::<Vec<_>>().into();
-            work.shapes.set(*id, Edit { pieces, contents: Some(Vec::new()), is_absent: true, ..Edit::default() });
+            let pieces = entries[&id].iter().map(piece).collect::<Vec<_>>().into();
+            undoing.push((id, work.shapes.edit(id).cloned().unwrap_or_else(|| Edit::resized(work.section(id).size))));
+            work.shapes.set(id, Edit { pieces, contents: Some(Vec::new()), is_absent: true, ..Edit::default() });
         }
     }
-    work.insert(&pools, false);
-    !groups.is_empty()
+    if !pools.is_empty() {
+        work.insert(&pools, false);
+        // A small gain can be lost to the padding around the pool, or to addresses that no longer relax.
+        let before = std::mem::replace(trial, work.try_layout()?).flash;
+        if trial.flash > before {
+            undoing.into_iter().for_each(|(id, edit)| work.shapes.set(id, edit));
+            *trial = work.try_layout()?;
+        }
+    }
+    Ok(())
 }
 
 fn is_merged(work: &Work, id: SectionId) -> bool {
@@ -116,7 +131,7 @@ fn mark_used(work: &Work, facts: &Survey, entries: &mut Map<SectionId, Vec<Entry
         }
     }
     // Tables for the host, such as those of a logger, point at strings from sections that are not loaded.
-    for &user in work.plan.inputs.iter().filter(|&&id| work.section(id).role != crate::input::Role::Debug) {
+    for &user in work.plan.inputs.iter().filter(|&&id| work.section(id).role != Role::Debug) {
         let file = work.loaded.inputs.file_of(user);
         for relocation in work.section(user).relocations().iter().filter(|relocation| relocation.symbol != 0) {
             let Some(target) = work.loaded.symbols.referent(file, relocation.symbol) else { continue };

@@ -7,6 +7,7 @@
 use barelink_script::ast::{Expr, InputRule, SortKey};
 
 use super::relocation::{is_remark, is_short, is_transfer};
+use super::riscv::is_compressed;
 use super::work::Work;
 use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{Id, IdVec, SectionId, SymbolId};
@@ -15,9 +16,14 @@ use crate::plan::{Output, Part, Traits};
 use crate::symbols::Definition;
 
 /// The names that compilers use, alone or with a dot and a symbol after them.
-const ORDINARY: &str = ".text .text.unlikely .text.startup .text.hot .text.exit .rodata .rodata.str .rodata.str1 \
-    .rodata.cst .srodata .srodata.cst2 .srodata.cst4 .srodata.cst8 .srodata.cst16 .data .data.rel.ro .data.rel \
-    .data.rel.local .data.rel.ro.local .sdata .sdata2 .bss .sbss .ARM.extab .gcc_except_table";
+#[rustfmt::skip]
+const ORDINARY: [&str; 25] = [
+    ".text", ".text.unlikely", ".text.startup", ".text.hot", ".text.exit",
+    ".rodata", ".rodata.str", ".rodata.str1", ".rodata.cst",
+    ".srodata", ".srodata.cst2", ".srodata.cst4", ".srodata.cst8", ".srodata.cst16",
+    ".data", ".data.rel.ro", ".data.rel", ".data.rel.local", ".data.rel.ro.local", ".sdata", ".sdata2",
+    ".bss", ".sbss", ".ARM.extab", ".gcc_except_table",
+];
 
 #[derive(Clone, Copy)]
 pub struct Named {
@@ -42,8 +48,8 @@ pub struct Facts {
     pub is_fixed: bool,
     /// It branches to the section after it, with a short reach.
     pub leads_next: bool,
-    /// A mapping symbol says that not all of it is instructions.
-    pub holds_data: bool,
+    /// A mapping symbol says that not all of it is instructions, or that some must not be compressed.
+    pub is_laid_out_by_hand: bool,
     /// The script or an option names something in it.
     pub is_exported: bool,
     /// By offset, without the assembler's own labels.
@@ -83,7 +89,7 @@ pub fn admit(facts: &mut Survey, id: SectionId, like: SectionId) {
 }
 
 fn is_stem(name: &[u8]) -> bool {
-    ORDINARY.split_ascii_whitespace().any(|stem| stem.as_bytes() == name)
+    ORDINARY.iter().any(|stem| stem.as_bytes() == name)
 }
 
 fn has_ordinary_name(name: &[u8]) -> bool {
@@ -110,7 +116,11 @@ fn note_symbols(work: &Work, file: &Object, facts: &mut Survey) {
         let Some(id) = Definition::of(file, &symbol).section().filter(|&id| is_wanted(id)) else { continue };
         let (name, global) = (file.symbol_name(&symbol), file.global(index));
         match name {
-            [b'$', state, ..] if symbol.kind == SymbolKind::NONE => facts[id].holds_data |= *state == b'd',
+            [b'$', state, isa @ ..] if symbol.kind == SymbolKind::NONE => {
+                let lacks = |extension: &[u8]| !isa.windows(extension.len()).any(|part| part == extension);
+                let is_widened = isa.starts_with(b"rv") && lacks(b"_c2") && lacks(b"_zca") && is_compressed(work, id);
+                facts[id].is_laid_out_by_hand |= *state == b'd' || is_widened;
+            }
             [] => {}
             _ => {
                 let Definition { value: offset, kind, thumb, .. } = Definition::of(file, &symbol);

@@ -144,7 +144,7 @@ impl Work<'_> {
         file.symbol_count() + file.added_symbols.len() as u32 - 1
     }
 
-    pub fn set_relocations(&mut self, id: SectionId, relocations: &[Relocation]) {
+    pub fn set_relocations(&mut self, id: SectionId, relocations: impl IntoIterator<Item = Relocation>) {
         let section = &self.loaded.inputs.sections[id];
         let has_addends = !self.is_arm() || section.relocations().explicit_addends;
         let mut table = Encoder::new(self.loaded.format.encoding());

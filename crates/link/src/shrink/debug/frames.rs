@@ -33,9 +33,10 @@ struct Common {
 }
 
 /// An FDE.
-struct Entry {
+pub struct Entry {
     common: Common,
-    function: Place,
+    pub function: Place,
+    pub exception_table: Option<Place>,
     length: u64,
     length_field: Range<usize>,
     instructions: Range<usize>,
@@ -57,7 +58,7 @@ fn common(source: &Source, start: usize) -> Option<Common> {
 }
 
 /// The entries for functions that are in the image.
-fn entries(source: &Source, mut visit: impl FnMut(Entry) -> Option<()>) -> Option<()> {
+pub fn entries(source: &Source, mut visit: impl FnMut(Entry) -> Option<()>) -> Option<()> {
     let (is_eh, mut start) = (source.view.loaded.inputs.sections[source.id].role == Role::EhFrame, 0);
     while start < source.data.len() {
         let at = &mut { start };
@@ -69,10 +70,10 @@ fn entries(source: &Source, mut visit: impl FnMut(Entry) -> Option<()>) -> Optio
             let width = if source.relocations_at(*at).any(|it| it.kind == types::WORD64) { 8 } else { 4 };
             *at += width;
             let (length_field, length) = (*at..*at + width, source.number(at, width)? & u64::from(u32::MAX));
-            if common.is_augmented {
-                source.uleb(at).and_then(|length| source.skip(at, length))?;
-            }
-            visit(Entry { common, function, length, length_field, instructions: *at..end })?;
+            let augmentation = if common.is_augmented { source.uleb(at)? } else { 0 };
+            let exception_table = if augmentation > 0 { source.pointer(*at) } else { None };
+            source.skip(at, augmentation)?;
+            visit(Entry { common, function, exception_table, length, length_field, instructions: *at..end })?;
         }
         start = end;
     }
@@ -212,7 +213,7 @@ impl Table {
             ]
         });
         let relocations: Vec<_> = pointers.collect();
-        work.set_relocations(id, &relocations);
+        work.set_relocations(id, relocations);
     }
 }
 

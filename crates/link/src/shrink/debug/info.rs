@@ -137,19 +137,23 @@ impl<'s> Mender<'s> {
     }
 
     fn list(&mut self, (id, offset): Place) -> Option<()> {
-        match self.info.view.loaded.inputs.sections[id].name {
-            b".debug_ranges" => self.old_list(id, offset as usize, false),
-            b".debug_loc" => self.old_list(id, offset as usize, true),
-            b".debug_rnglists" => self.new_list(id, offset as usize, false),
-            b".debug_loclists" => self.new_list(id, offset as usize, true),
-            _ => None,
-        }
+        let (is_old, has_locations) = match self.info.view.loaded.inputs.sections[id].name {
+            b".debug_ranges" => (true, false),
+            b".debug_loc" => (true, true),
+            b".debug_rnglists" => (false, false),
+            b".debug_loclists" => (false, true),
+            _ => return None,
+        };
+        let mut side = self.sides.remove(&id).unwrap_or_else(|| (Source::new(self.info.view, id), Vec::new()));
+        let read = if is_old { Self::old_list } else { Self::new_list };
+        let outcome = read(self, &mut side, offset as usize, has_locations);
+        self.sides.insert(id, side);
+        outcome
     }
 
     /// Up to DWARF 4: pairs of words, of which all ones and an address set the base.
-    fn old_list(&mut self, id: SectionId, mut at: usize, has_locations: bool) -> Option<()> {
+    fn old_list(&mut self, (source, patches): &mut Side, mut at: usize, has_locations: bool) -> Option<()> {
         let Unit { word, mut base, .. } = self.unit;
-        let (source, patches) = self.side(id);
         loop {
             let (fields, values) = ([at, at + word], [source.number(&mut at, word)?, source.number(&mut at, word)?]);
             let is_plain = !source.is_relocated(fields[0]);
@@ -170,28 +174,28 @@ impl<'s> Mender<'s> {
         }
     }
 
-    fn new_list(&mut self, id: SectionId, mut at: usize, has_locations: bool) -> Option<()> {
+    fn new_list(&mut self, (source, patches): &mut Side, mut at: usize, has_locations: bool) -> Option<()> {
         let Unit { word, mut base, .. } = self.unit;
         let at = &mut at;
         loop {
             // Location lists number their entries alike, but for one more kind in the middle.
-            let kind = match self.side(id).0.byte(at)? {
+            let kind = match source.byte(at)? {
                 5 if has_locations => None,
                 kind @ 6.. if has_locations => Some(DwRle(kind - 1)),
                 kind => Some(DwRle(kind)),
             };
             let start = match kind {
                 Some(DW_RLE_base_addressx | DW_RLE_startx_endx | DW_RLE_startx_length) => {
-                    self.side(id).0.uleb(at).and_then(|index| self.indexed_address(index))
+                    source.uleb(at).and_then(|index| self.indexed_address(index))
                 }
-                Some(DW_RLE_base_address | DW_RLE_start_end | DW_RLE_start_length) => {
+                Some(DW_RLE_start_end) => source.skip(at, word as u64).and(None),
+                Some(DW_RLE_base_address | DW_RLE_start_length) => {
                     *at += word;
-                    self.side(id).0.pointer(*at - word)
+                    source.pointer(*at - word)
                 }
                 Some(DW_RLE_offset_pair) | None => base,
                 Some(_) => return Some(()),
             };
-            let (source, patches) = self.side(id);
             let distances = match kind {
                 Some(DW_RLE_base_addressx | DW_RLE_base_address) => {
                     base = start;

@@ -56,7 +56,7 @@ pub fn mend(source: &Source, patches: &mut Vec<Patch>) -> Option<()> {
         let mut offset = 0_u64;
         *at = program;
         while *at < end {
-            let (here, opcode) = (*at, source.byte(at)?);
+            let (here, opcode, is_wanted) = (*at, source.byte(at)?, sequence.start.is_some());
             let mut advance = |by: u64, at: usize, field| {
                 offset = offset.wrapping_add(by);
                 sequence.fields.push((at, field));
@@ -71,6 +71,7 @@ pub fn mend(source: &Source, patches: &mut Vec<Patch>) -> Option<()> {
                     advance(source.relocated(here + 1, source.uleb(at)?), here + 1, Field::Uleb(*at - here - 1))
                 }
                 CONST_ADD_PC => advance(constant, here, Field::Constant),
+                FIXED_ADVANCE_PC if !is_wanted => source.skip(at, 2)?,
                 FIXED_ADVANCE_PC => advance(source.number(at, 2)? & 0xffff, here + 1, Field::Half),
                 0 => {
                     let length = source.uleb(at)?;
@@ -117,9 +118,17 @@ impl Sequence {
     /// A row inside replaced code goes to the start of the jump, unless the next could then not be reached from it.
     fn addresses(&self, source: &Source, id: crate::ids::SectionId) -> Vec<u64> {
         let (jumps, mut addresses) = (source.view.loaded.shrunk.jumps(id), vec![0; self.rows.len()]);
+        let end = self.rows.last().map_or(0, |last| last.offset);
+        let mut earlier = &jumps[..jumps.partition_point(|jump| u64::from(jump.offset) < end)];
         let (place, mut least) = (|offset: u64| source.view.shapes.locate(id, offset).1, 0);
         for (index, row) in self.rows.iter().enumerate().rev() {
-            let around = jumps[..jumps.partition_point(|jump| u64::from(jump.offset) < row.offset)].last();
+            // The rows of a sequence never go back.
+            while let [rest @ .., last] = earlier
+                && u64::from(last.offset) >= row.offset
+            {
+                earlier = rest;
+            }
+            let around = earlier.last();
             addresses[index] =
                 match around.map(|jump| (jump, u64::from(jump.offset), u64::from(jump.offset + jump.length))) {
                     Some((jump, start, end)) if row.offset < end => {

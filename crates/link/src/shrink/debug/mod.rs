@@ -1,12 +1,17 @@
-//! Keeps debug and unwind data true of rewritten RISC-V code.
+//! Keeps debug data, unwind data and exception tables true of rewritten RISC-V code.
 //!
 //! A label follows the offset map by itself. But an assembler works out the distance between two labels if nothing
 //! that it knows to be relaxable lies between them, and rustc's has it so everywhere. Such numbers are found by reading
 //! the DWARF, and corrected where they are: code only gets shorter, so the new number fits in place of the old.
 
 mod frames;
+mod handlers;
 mod info;
 mod lines;
+
+use std::cell::Cell;
+
+pub use handlers::Handlers;
 
 use super::riscv::Body;
 use super::work::{Trial, Work};
@@ -48,8 +53,10 @@ impl Patch {
     }
 
     pub fn apply(&self, view: &View, id: SectionId, out: &mut [u8]) {
-        if view.shapes.edit(id).and_then(|edit| edit.piece_at(self.offset.into())).is_none_or(|piece| piece.is_kept()) {
-            self.write(view.shapes.locate(id, self.offset.into()).1 as usize, out);
+        match view.shapes.edit(id).and_then(|edit| edit.piece_at(self.offset.into())) {
+            None => self.write(self.offset as usize, out),
+            Some(piece) if piece.is_kept() => self.write(piece.locate(id, self.offset.into()).1 as usize, out),
+            Some(_) => {}
         }
     }
 }
@@ -64,18 +71,26 @@ struct Source<'s> {
     data: Bytes,
     /// By offset.
     relocations: Vec<Relocation>,
+    /// Where the latest look-up ended. The next is mostly just after it.
+    cursor: Cell<usize>,
 }
 
 impl<'s> Source<'s> {
     fn new(view: &'s View<'s>, id: SectionId) -> Self {
         let section = &view.loaded.inputs.sections[id];
-        let mut relocations: Vec<_> = section.relocations().iter().filter(|it| it.kind != types::NONE).collect();
+        let mut relocations = Vec::with_capacity(section.relocations().bytes.len() / 12);
+        relocations.extend(section.relocations().iter().filter(|it| it.kind != types::NONE));
         relocations.sort_by_key(|relocation| relocation.offset);
-        Self { view, id, data: section.data, relocations }
+        Self { view, id, data: section.data, relocations, cursor: Cell::new(0) }
     }
 
     fn relocations_at(&self, at: usize) -> impl Iterator<Item = &Relocation> {
-        let first = self.relocations.partition_point(|relocation| relocation.offset < at as u64);
+        let is_before = |relocation: &Relocation| relocation.offset < at as u64;
+        let (passed, ahead) = self.relocations.split_at(self.cursor.get());
+        let near = ahead.iter().take(8).take_while(|it| is_before(it)).count();
+        let is_near = near < 8 && passed.last().is_none_or(is_before);
+        let first = if is_near { passed.len() + near } else { self.relocations.partition_point(is_before) };
+        self.cursor.set(first);
         self.relocations[first..].iter().take_while(move |relocation| relocation.offset == at as u64)
     }
 
@@ -158,7 +173,7 @@ pub fn mend(work: &mut Work, trial: &Trial, dropped_frames: &[SectionId], bodies
         .filter(|&id| view.plan.is_placed(id) && matches!(inputs.sections[id].role, Role::Debug | Role::EhFrame))
         .collect();
     sections.sort_unstable();
-    let is_large = sections.iter().map(|&id| inputs.sections[id].size).sum::<u64>() > 1 << 20;
+    let is_large = sections.iter().map(|&id| inputs.sections[id].size).sum::<u64>() > 1 << 18;
     let found = crate::parallel::map(&sections, is_large, |&id| {
         // Data that does not parse is left as it is from there on: a debugger will not get further either.
         let (mut own, mut others) = (Vec::new(), Vec::new());
@@ -172,8 +187,13 @@ pub fn mend(work: &mut Work, trial: &Trial, dropped_frames: &[SectionId], bodies
         others.push((id, own));
         others
     });
-    let mut patches = Map::<_, Vec<_>>::default();
-    found.into_iter().flatten().for_each(|(id, mut more)| patches.entry(id).or_default().append(&mut more));
+    let mut patches = Map::<_, Vec<Patch>>::default();
+    found.into_iter().flatten().for_each(|(id, mut more)| match patches.entry(id).or_default() {
+        known if known.is_empty() => *known = more,
+        known => known.append(&mut more),
+    });
+
+    Handlers::of(&view).mend(&view, &mut patches);
 
     let mut table = frames::Table::new(&view);
     if work.options.strip == Strip::Nothing {

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use barelink_isa::riscv::{RA, T0};
 
+use super::install::Replacement;
 use super::jump::{Jump, Labels, Manner};
-use super::program::{Flow, Program, Step};
+use super::program::{Code, Flow, Program, Step};
 use super::repeats::Repeat;
 use super::tokens::{Framing, Way, framing, sets_frame_pointer};
 use crate::bytes::{Bytes, join};
@@ -65,6 +66,14 @@ fn ending_jump(offset: usize, target: Definition, is_compressible: bool) -> Jump
     Jump { offset, length: 4, target, manner, is_compressible, shortest: 2, labels: Labels::None }
 }
 
+/// A step's first relocation, with the marks and the lower part that follow it.
+fn relocations_of(code: &Code, step: &Step) -> impl Iterator<Item = Relocation> {
+    let bytes = u64::from(step.offset)..u64::from(step.offset + u32::from(step.length));
+    let following = step.relocation.into_iter().flat_map(|first| first as usize..first as usize + 4);
+    let following = following.filter_map(|index| code.relocations.get(index));
+    following.filter(move |it| bytes.contains(&it.offset) && it.kind != types::ALIGN)
+}
+
 /// Adds a section of code that belongs with the file of `like`, and goes after `anchor`.
 fn add_code(
     work: &mut Work,
@@ -107,12 +116,11 @@ impl Body {
             _ => bytes.extend(jump.map_or(&[][..], |_| &[0; 4])),
         }
         let name = format!("__{}_{number}", if repeat.way == Way::Tail { "tail" } else { "outlined" });
-        let section = add_code(work, facts, name.leak().as_bytes(), bytes, [code.id, repeat.anchor]);
+        let section = add_code(work, facts, name.leak().as_bytes(), bytes, [code.id, repeat.anchor.1]);
         work.loaded.shrunk.jumps.extend(jump.map(|jump| (section, vec![jump])));
 
-        let is_inside = |it: &Relocation| (base.into()..end.into()).contains(&it.offset) && it.kind != types::ALIGN;
-        let has_any = steps.iter().any(|step| step.relocation.is_some() && step.destination.is_none());
-        let mut relocations: Vec<_> = code.relocations.iter().take_while(|_| has_any).filter(is_inside).collect();
+        let own = steps.iter().filter(|step| step.destination.is_none());
+        let mut relocations: Vec<_> = own.flat_map(|step| relocations_of(code, step)).collect();
         for relocation in &mut relocations {
             relocation.offset -= u64::from(base);
             if matches!(relocation.kind, types::PCREL_LO12_I | types::PCREL_LO12_S) {
@@ -120,7 +128,7 @@ impl Body {
                 relocation.symbol = work.add_symbol(work.section(section).file, upper_part);
             }
         }
-        work.set_relocations(section, &relocations);
+        work.set_relocations(section, relocations);
         let frames = match repeat.way {
             Way::Tail => frames_of_tail(program, steps),
             _ => frames_of_call(program, steps),
@@ -148,8 +156,7 @@ impl Body {
         start_of(self.section)
     }
 
-    /// The jump that replaces a place, and the number of steps that it stands for.
-    pub(super) fn entry(&self, program: &Program, repeat: &Repeat, place: &Range<usize>) -> (Jump, usize) {
+    pub(super) fn entry(&self, program: &Program, repeat: &Repeat, place: &Range<usize>) -> Replacement {
         let (steps, manner, whole) = (&program.steps[place.clone()], repeat.way.manner(), &repeat.places[0]);
         let skipped = program.steps[whole.end - place.len()].offset - program.steps[whole.start].offset;
         let is_prologue =
@@ -167,7 +174,7 @@ impl Body {
                 _ => Labels::LinesLead,
             },
         };
-        (jump, place.len())
+        Replacement { start: place.start, count: place.len(), jump }
     }
 }
 

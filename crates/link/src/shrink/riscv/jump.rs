@@ -55,6 +55,12 @@ impl Manner {
 }
 
 impl Jump {
+    /// Whether relaxation has anything to decide about it.
+    pub fn is_elastic(&self) -> bool {
+        self.labels != Labels::None || self.length > self.shortest.max(if self.is_compressible { 2 } else { 4 })
+    }
+
+    #[inline]
     fn distance(&self, view: &View, place: u64) -> i64 {
         let distance = view.address(&self.target, 0).unwrap_or(0).wrapping_sub(place);
         if view.loaded.format.encoding().is_64 { distance as i64 } else { (distance as i32).into() }

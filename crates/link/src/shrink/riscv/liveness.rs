@@ -4,6 +4,8 @@
 //! leaves it alone, and an interrupt handler saves only what it uses. So liveness is followed through the whole
 //! program: what a caller still needs after a call is live all through the callee.
 
+use std::collections::BTreeSet;
+
 use barelink_isa::riscv::{Op, RA, SP, T0};
 
 use super::program::{Flow, Program};
@@ -31,6 +33,29 @@ pub struct Liveness {
     returns: Vec<Return>,
 }
 
+/// A way into a step from another function, which must be looked at again when more becomes live there.
+struct Arrival {
+    step: u32,
+    from: u32,
+    /// What would matter to that function, and is not live yet.
+    unseen: u8,
+}
+
+/// In order of their steps.
+fn arrivals(program: &Program) -> Vec<Arrival> {
+    let mut all = Vec::new();
+    for step in &program.steps {
+        if let Some(to) = step.destination.filter(|&to| program.steps[to as usize].function != step.function) {
+            let unseen = if matches!(step.flow, Flow::Call(_)) { T0_READ } else { u8::MAX };
+            all.push(Arrival { step: to, from: step.function, unseen });
+        }
+    }
+    let runs_on = (0..).zip(&program.functions).filter(|(_, function)| !program.codes[function.code].is_rewritable);
+    all.extend(runs_on.map(|(from, function)| Arrival { step: function.steps.end as u32, from, unseen: u8::MAX }));
+    all.sort_unstable_by_key(|arrival| arrival.step);
+    all
+}
+
 impl Liveness {
     pub fn of(program: &Program) -> Self {
         let count = program.steps.len();
@@ -38,19 +63,18 @@ impl Liveness {
         for function in 0..program.functions.len() {
             while liveness.sweep_forward(program, function) {}
         }
-        let mut held = vec![false; program.functions.len()];
-        loop {
-            let mut has_changed = false;
-            for function in (0..program.functions.len()).rev() {
-                while liveness.sweep_back(program, function, &mut held, &mut has_changed) {
-                    has_changed = true;
-                }
-            }
-            if !has_changed {
-                break;
+        let (mut held, mut arrivals) = (vec![false; program.functions.len()], arrivals(program));
+        let mut pending: BTreeSet<_> = (0..program.functions.len()).collect();
+        while let Some(function) = pending.pop_last() {
+            while liveness.sweep_back(program, function, &mut held, &mut pending) {}
+            let steps = &program.functions[function].steps;
+            let first = arrivals.partition_point(|arrival| (arrival.step as usize) < steps.start);
+            for arrival in arrivals[first..].iter_mut().take_while(|arrival| (arrival.step as usize) < steps.end) {
+                let news = liveness.live[arrival.step as usize] & arrival.unseen;
+                arrival.unseen &= !news;
+                pending.extend((news != 0).then_some(arrival.from as usize));
             }
         }
-
         liveness
     }
 
@@ -64,7 +88,13 @@ impl Liveness {
     }
 
     /// Returns whether anything became live in the function.
-    fn sweep_back(&mut self, program: &Program, function: usize, held: &mut [bool], has_changed: &mut bool) -> bool {
+    fn sweep_back(
+        &mut self,
+        program: &Program,
+        function: usize,
+        held: &mut [bool],
+        pending: &mut BTreeSet<usize>,
+    ) -> bool {
         let (range, code) = (program.functions[function].steps.clone(), program.functions[function].code);
         let listed = range.clone().filter(|&it| program.steps[it].is_listed).fold(0, |all, it| all | self.live[it]);
         let has_table =
@@ -74,8 +104,10 @@ impl Liveness {
             let step = &program.steps[index];
             let on_leaving = if held[function] { T0_HELD } else { 0 };
             let mut hold = |callee: usize, is_held: bool| {
-                let callee = &mut held[program.steps[callee].function as usize];
-                *has_changed |= is_held && !std::mem::replace(callee, true);
+                let callee = || program.steps[callee].function as usize;
+                if is_held && !std::mem::replace(&mut held[callee()], true) {
+                    pending.insert(callee());
+                }
             };
             let is_call = matches!(step.flow, Flow::Call(_) | Flow::IndirectCall);
             let after = match index + 1 {

@@ -2,8 +2,8 @@
 //! and data move.
 
 use crate::ids::{SectionId, SymbolId};
-use crate::input::Relocation;
-use crate::shrink::survey::Survey;
+use crate::input::{Relocation, SymbolKind};
+use crate::shrink::survey::{Facts, Survey};
 use crate::shrink::work::Work;
 use crate::target::riscv_types as types;
 
@@ -17,7 +17,7 @@ pub fn take(work: &mut Work, facts: &Survey) {
             align_handler(work, id);
         }
         if let Some(gp) = gp {
-            keep_off_gp_until_it_is_set(work, id, gp);
+            keep_off_gp_until_it_is_set(work, &facts[id], id, gp);
         }
     }
 }
@@ -31,13 +31,15 @@ fn align_handler(work: &mut Work, id: SectionId) {
 }
 
 /// Start-up code may take an address, such as that of the stack, before it sets gp.
-fn keep_off_gp_until_it_is_set(work: &mut Work, id: SectionId, gp: SymbolId) {
+fn keep_off_gp_until_it_is_set(work: &mut Work, facts: &Facts, id: SectionId, gp: SymbolId) {
     let (file, relocations) = (work.loaded.inputs.file_of(id), work.section(id).relocations());
     let Some(setting) = relocations.iter().find(|it| file.global(it.symbol) == Some(gp)) else { return };
+    let function = facts.symbols.iter().rfind(|it| it.kind == SymbolKind::FUNCTION && it.offset <= setting.offset);
+    let early = function.map_or(0, |function| function.offset)..setting.offset;
     let mut is_early_address = false;
     let stays = |it: &Relocation| {
-        let is_address = (types::PCREL_HI20..=types::LO12_S).contains(&it.kind) && it.offset < setting.offset;
+        let is_address = (types::PCREL_HI20..=types::LO12_S).contains(&it.kind) && early.contains(&it.offset);
         !(std::mem::replace(&mut is_early_address, is_address) && it.kind == types::RELAX)
     };
-    work.set_relocations(id, &relocations.iter().filter(stays).collect::<Vec<_>>());
+    work.set_relocations(id, relocations.iter().filter(stays));
 }

@@ -1,7 +1,5 @@
 //! Moves the data with the most uses for its size into the 4 KiB that gp reaches.
 
-use barelink_diag::Result;
-
 use crate::bytes::Map;
 use crate::shrink::order::{pack_groups, rearrange};
 use crate::shrink::survey::Survey;
@@ -17,9 +15,9 @@ enum Place {
     Above,
 }
 
-pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> Result<()> {
+pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) {
     let is_usable = !work.options.no_relax_gp && work.options.sort_section.is_none();
-    let Some(gp) = work.view(trial).address_of(b"__global_pointer$").filter(|_| is_usable) else { return Ok(()) };
+    let Some(gp) = work.view(trial).address_of(b"__global_pointer$").filter(|_| is_usable) else { return };
     let mut uses = Map::default();
     for id in work.allocated().filter(|&id| work.section(id).is_code()) {
         for relocation in
@@ -56,5 +54,5 @@ pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> Result<()> {
             }
         }
         pack_groups(start, blocks, |block| places.get(&block.main()).copied().unwrap_or(Place::Above))
-    })
+    });
 }

@@ -1,15 +1,17 @@
 //! Where three or more long jumps to one place lie close together, they become short ones to a single long one.
 
+use super::anchors::Anchors;
 use super::body::{Body, Frame};
 use super::jump::Manner;
 use super::program::Program;
-use super::{Anchors, NEARBY, SHORT_REACH};
+use super::{NEARBY, SHORT_REACH};
 use crate::bytes::Map;
 use crate::ids::SectionId;
 use crate::shrink::survey::Survey;
 use crate::shrink::work::{Trial, Work};
 
-pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program, bodies: &mut Vec<Body>) {
+/// Returns whether any were added.
+pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program, bodies: &mut Vec<Body>) -> bool {
     // The zone, the target and the address of each long jump, and which one it is.
     let mut long = Vec::<(u32, SectionId, u64, u64, SectionId, usize)>::new();
     let view = work.view(trial);
@@ -17,6 +19,7 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
         for (index, jump) in jumps.iter().enumerate() {
             if let (Manner::Always(_), Some(zone), Some(target)) = (jump.manner, facts[id].zone, jump.target.section())
                 && jump.is_compressible
+                && jump.length > 2
                 && jump.shortest == 2
                 && (target != id || jump.manner != Manner::Always(0))
                 && let [start, end] = [jump.offset, jump.offset + jump.length].map(|at| view.address_in(id, at.into()))
@@ -29,7 +32,7 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
     }
     long.sort_unstable();
     let anchors = Anchors::of(work, facts, trial);
-    let entries: Map<_, _> = bodies.iter().map(|body| (body.section, body.frames.clone())).collect();
+    let entries: Map<_, usize> = bodies.iter().map(|body| body.section).zip(0..).collect();
     let mut added = Map::<_, Vec<_>>::default();
     for group in long.chunk_by(|a, b| (a.0, a.1, a.2) == (b.0, b.1, b.2)).filter(|group| group.len() > 2) {
         let (zone, section, offset, ..) = group[0];
@@ -41,8 +44,10 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
                 continue;
             };
             let (.., like, index) = part[near.start];
-            let arriving = || program.find(work, section, offset).map(|step| Frame::on_arriving(program, step));
-            let in_body = entries.get(&section).and_then(|frames| frames.iter().find(|it| u64::from(it.0) == offset));
+            let arriving =
+                || Some(Frame::on_arriving(program, program.find(program.position(work, section)?, offset)?));
+            let in_body =
+                entries.get(&section).and_then(|&body| bodies[body].frames.iter().find(|it| u64::from(it.0) == offset));
             let frame = in_body.map(|it| it.1.clone()).or_else(arriving).unwrap_or_default();
             let target = work.loaded.shrunk.jumps[&like][index].target;
             let body = Body::springboard(work, facts, target, frame, [like, anchor]);
@@ -55,4 +60,5 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
         }
     }
     work.insert(&added, false);
+    !added.is_empty()
 }

@@ -95,26 +95,22 @@ fn may_be_copied(function: &Function, steps: &[Step]) -> bool {
     function.is_pointed_at && !steps.iter().any(leaves)
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    zone: Option<u32>,
-    is_compressed: bool,
-    ways: u8,
-    bytes: u64,
-    /// The relocation's type, whether it may be relaxed, and its target.
-    reference: Option<(u32, bool, Site, Option<SymbolId>, u64)>,
-}
+/// A relocation's type, whether it may be relaxed, and its target.
+type Reference = (u32, bool, Site, Option<SymbolId>, u64);
 
-pub fn tokens(work: &Work, facts: &Survey, trial: &Trial, program: &Program) -> Vec<Token> {
+/// The tokens of a run of functions, from its first step on.
+pub fn tokens(work: &Work, facts: &Survey, trial: &Trial, program: &Program, functions: &[Function]) -> Vec<Token> {
     // So far from gp and from zero that no `lui` for it will ever go.
     let gp = work.view(trial).address_of(b"__global_pointer$").unwrap_or(0);
     let is_remote = |id: SectionId| {
         let Some(output) = work.plan.output_of[id].map(|output| &trial.layout.outputs[output]) else { return false };
         [0, gp, 1 << 32].into_iter().all(|base| output.address.0.abs_diff(base) > trial.flash + output.size + NEARBY)
     };
-    let (mut tokens, mut numbers) = (vec![Token::default(); program.steps.len()], Map::default());
+    let first = functions[0].steps.start;
+    let mut tokens = vec![Token::default(); functions[functions.len() - 1].steps.end - first];
+    let (mut numbers, mut references) = (Map::default(), Map::default());
     let mut lone_addends = (usize::MAX, Map::default());
-    for function in &program.functions {
+    for function in functions {
         let (code, steps) = (&program.codes[function.code], &program.steps[function.steps.clone()]);
         if !code.is_rewritable || must_stay_whole(steps) || may_be_copied(function, steps) {
             continue;
@@ -122,16 +118,18 @@ pub fn tokens(work: &Work, facts: &Survey, trial: &Trial, program: &Program) -> 
         if lone_addends.0 != function.code {
             lone_addends = (function.code, find_lone_addends(program, function.code));
         }
-        let data = work.section(code.id).data;
-        for (index, mut ways, is_first) in ways_of(program, function) {
+        let (data, zone) = (work.section(code.id).data, facts[code.id].zone.unwrap_or(0));
+        for (index, mut ways, is_first) in ways_of(program, function).into_iter().filter(|entry| entry.1 != 0) {
             let step = &program.steps[index];
-            let (mut bytes, mut reference) = ([0; 8], None);
+            let (mut bytes, mut reference) = ([0; 8], None::<Reference>);
             if let Some(destination) = step.destination {
                 reference = Some((types::CALL, false, Site::Absolute, None, destination.into()));
             } else {
                 bytes[..step.length.into()].copy_from_slice(&data[step.offset as usize..][..step.length.into()]);
             }
-            if let Some(relocation) = program.relocation_of(index).filter(|_| step.destination.is_none()) {
+            if let Some(relocation) =
+                step.relocation.filter(|_| step.destination.is_none()).and_then(|it| code.relocations.get(it as usize))
+            {
                 let (target, addend) = work.referent(code.id, &relocation).unwrap_or_default();
                 let is_movable = match relocation.kind {
                     types::HI20 | types::LO12_I | types::LO12_S => {
@@ -153,9 +151,11 @@ pub fn tokens(work: &Work, facts: &Survey, trial: &Trial, program: &Program) -> 
                 ways *= u8::from(is_movable);
                 reference = Some((relocation.kind, is_marked, site, absent, offset.wrapping_add_signed(addend)));
             }
-            let (zone, bytes, next) = (facts[code.id].zone, u64::from_le_bytes(bytes), numbers.len() as u32);
-            let key = Key { zone, is_compressed: code.is_compressed, ways, bytes, reference };
-            tokens[index] = Token { number: *numbers.entry(key).or_insert(next), ways, is_first };
+            let next = references.len() as u32 + 1;
+            let reference = reference.map_or(0, |reference| *references.entry(reference).or_insert(next));
+            let key = (u64::from_le_bytes(bytes), reference, zone, code.is_compressed, ways);
+            let next = numbers.len() as u32;
+            tokens[index - first] = Token { number: *numbers.entry(key).or_insert(next), ways, is_first };
         }
     }
     tokens
@@ -203,17 +203,18 @@ fn ways_of(program: &Program, function: &Function) -> Vec<(usize, u8, bool)> {
     }
 
     let mut all = Vec::<(usize, u8, bool)>::with_capacity(steps.len());
-    let (mut ends_statement, mut was_closing, mut block) = (false, false, 0);
+    let (mut ends_statement, mut was_closing, mut follows_transfer, mut block) = (false, false, false, 0);
     let restores = |index: usize| {
         program.steps.get(index).is_some_and(|it| matches!(framing(it, program.is_64), Framing::Restores(..)))
     };
     for (index, step) in function.steps.clone().zip(steps) {
         let frame = framing(step, program.is_64);
         let is_local = step.destination.is_some_and(|to| function.steps.contains(&(to as usize)));
+        let is_near = |to: u32| step.is_jump && program.steps[to as usize].address.abs_diff(step.address) < NEARBY;
         let mut ways = match step.flow {
             Flow::Return => Way::Tail as u8,
-            Flow::Jump if step.is_jump && !is_local => Way::Tail as u8,
-            Flow::Call(RA) if step.is_jump => Way::BeforeCall as u8,
+            Flow::Jump if !is_local && step.destination.is_some_and(is_near) => Way::Tail as u8,
+            Flow::Call(RA) if step.destination.is_some_and(is_near) => Way::BeforeCall as u8,
             Flow::IndirectCall if step.reads >> RA & 1 == 0 => Way::BeforeCall as u8,
             Flow::Next if !is_delicate(step) && (step.instruction.op != Op::Auipc) => {
                 plain_ways(step, frame, has_frame_pointer)
@@ -226,8 +227,8 @@ fn ways_of(program: &Program, function: &Function) -> Vec<(usize, u8, bool)> {
         }
         // The closing brace is a line too. Its code moves the result into place, and restores registers.
         let is_closing = is_unoptimised && (restores(index) || (step.writes == 1 << A0 && restores(index + 1)));
-        all.push((index, ways, step.is_entered || ends_statement || (is_closing && !was_closing)));
-        was_closing = is_closing;
+        all.push((index, ways, step.is_entered || follows_transfer || ends_statement || (is_closing && !was_closing)));
+        (was_closing, follows_transfer) = (is_closing, step.flow != Flow::Next);
         // A loop of one block is where a call would cost the most, and may be a timed delay.
         if step.flow != Flow::Next {
             if step.destination == Some(all[block].0 as u32) && !matches!(step.flow, Flow::Call(_)) {

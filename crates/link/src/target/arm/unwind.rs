@@ -6,7 +6,7 @@
 use super::field::{Field, Unit};
 use crate::bytes::Map;
 use crate::ids::SectionId;
-use crate::input::{kind, word_at};
+use crate::input::{Made, Role, kind, word_at};
 use crate::pieces::{Edit, Trailer};
 use crate::plan::Traits;
 use crate::view::View;
@@ -36,7 +36,12 @@ impl Index {
         if table_of.is_empty() {
             return (index, edits);
         }
-        let is_code = |id: &SectionId| sections[*id].is_code() && sections[*id].kind == kind::PROGBITS;
+        // Nothing unwinds through the jumps that `--shrink` adds, so they may inherit any entry.
+        let is_code = |&id: &SectionId| {
+            sections[id].is_code()
+                && sections[id].kind == kind::PROGBITS
+                && sections[id].role != Role::Made(Made::Shrunk)
+        };
         let mut code: Vec<_> = outputs().flat_map(|output| view.inputs_of(output)).filter(is_code).collect();
         // A partial link only marks the gaps inside each output section, which the final link could no longer see.
         let is_final = !view.options.is_relocatable();

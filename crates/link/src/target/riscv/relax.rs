@@ -167,7 +167,8 @@ fn find_spots(view: &View, id: SectionId, registers: Registers) -> Vec<Spot> {
             spots.extend(relocation.offset.checked_add(spot.length()).filter(|&end| end <= section.size).map(|_| spot));
         }
     }
-    spots.extend((0..).zip(view.loaded.shrunk.jumps(id)).map(|(index, &Jump { target, offset, length, .. })| Spot {
+    let jumps = (0..).zip(view.loaded.shrunk.jumps(id)).filter(|(_, jump)| jump.is_elastic());
+    spots.extend(jumps.map(|(index, &Jump { target, offset, length, .. })| Spot {
         target,
         addend: length.into(),
         index,

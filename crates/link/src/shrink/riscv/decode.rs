@@ -1,0 +1,190 @@
+//! Turns the bytes and relocations of a section into steps.
+
+use barelink_isa::attributes::{Attributes, Vendor};
+use barelink_isa::riscv::{Instruction, Isa, Op, RA, decode, size_of, tag};
+
+use super::is_compressed;
+use super::program::{Code, Flow, Function, Program, Step};
+use crate::bytes::{Bytes, Map};
+use crate::ids::SectionId;
+use crate::input::{Relocation, SymbolKind};
+use crate::shrink::relocation::{is_remark, is_transfer};
+use crate::shrink::survey::Survey;
+use crate::shrink::work::Work;
+use crate::target::riscv_types as types;
+
+pub struct Decoder<'d, 'w> {
+    work: &'d Work<'w>,
+    facts: &'d Survey,
+    /// By its bits, each instruction met so far. Most occur many times.
+    known: Map<u32, Step>,
+    /// By a file's build attributes.
+    has_extension: Map<(Bytes, &'static str), bool>,
+}
+
+impl<'d, 'w> Decoder<'d, 'w> {
+    pub fn new(work: &'d Work<'w>, facts: &'d Survey) -> Self {
+        Self { work, facts, known: Map::default(), has_extension: Map::default() }
+    }
+
+    /// The instruction at an offset, as a step that has no place yet.
+    fn step(&mut self, id: SectionId, offset: usize) -> Option<Step> {
+        let (rest, is_64) = (&self.work.section(id).data[offset..], self.work.loaded.format.encoding().is_64);
+        let first = u16::from_le_bytes(*rest.first_chunk()?);
+        let bits = if size_of(first) == 4 { u32::from_le_bytes(*rest.first_chunk()?) } else { first.into() };
+        let step = *self.known.entry(bits).or_insert_with(|| lone_step(decode(bits, if is_64 { 64 } else { 32 })));
+        // Without their extension these bits mean something else, such as Zcmp's `cm.push`.
+        let extension = match step.instruction.op {
+            Op::Flw | Op::Fsw if step.length == 2 => "zcf",
+            Op::Fld | Op::Fsd if step.length == 2 => "zcd",
+            _ => return Some(step),
+        };
+        let attributes = self.work.loaded.inputs.file_of(id).attributes;
+        let has_it = || isa_of(attributes).is_some_and(|isa| isa.has(extension));
+        let has_it = *self.has_extension.entry((attributes, extension)).or_insert_with(has_it);
+        Some(if has_it { step } else { lone_step(Instruction { op: Op::Unknown, ..step.instruction }) })
+    }
+
+    pub fn add(&mut self, program: &mut Program, id: SectionId) {
+        let (work, facts) = (self.work, &self.facts[id]);
+        let (section, first) = (work.section(id), program.steps.len());
+        let mut is_rewritable = facts.is_open() && !facts.is_laid_out_by_hand && !facts.leads_next;
+        let mut marks: Vec<_> =
+            (0_u32..).zip(section.relocations().iter()).filter(|it| it.1.kind != types::RELAX).collect();
+        marks.sort_by_key(|mark| mark.1.offset);
+        let sole_users = sole_lower_parts(work, id, &marks);
+        let has_padding = marks.iter().any(|mark| mark.1.kind == types::ALIGN);
+        let (mut marks, mut starts) = (marks.into_iter().peekable(), facts.symbols.iter().peekable());
+        let (mut offset, mut padded_to, mut has_nops) = (0, 0, false);
+        while let Some(mut step) = self.step(id, offset) {
+            let (here, mut relocation) = (offset as u64, None::<(u32, Relocation)>);
+            while let Some(mark) = marks.next_if(|mark| mark.1.offset <= here) {
+                match mark.1.kind {
+                    types::NONE => {}
+                    types::ALIGN => padded_to = mark.1.offset.saturating_add_signed(mark.1.addend),
+                    kind => {
+                        is_rewritable &= relocation.replace(mark).is_none() && mark.1.offset == here && is_known(kind)
+                    }
+                }
+            }
+            if step.instruction.op == Op::Auipc {
+                let is_pair = |second: &Step| match relocation.map(|mark| (mark.0, mark.1.kind)) {
+                    Some((_, types::CALL | types::CALL_PLT)) | None => {
+                        second.instruction.op == Op::Jalr && second.instruction.rs1 == step.instruction.rd
+                    }
+                    Some((index, types::PCREL_HI20)) => {
+                        let follows = |&(next, at): &(u32, u64)| at == here + 4 && (index..=index + 2).contains(&next);
+                        second.flow == Flow::Next && sole_users.get(&here).and_then(Option::as_ref).is_some_and(follows)
+                    }
+                    _ => false,
+                };
+                if let Some(second) = self.step(id, offset + 4).filter(|second| second.length == 4 && is_pair(second)) {
+                    marks.next_if(|mark| mark.1.offset == here + 4 && is_remark(false, mark.1.kind));
+                    step = paired(step, second);
+                } else {
+                    is_rewritable &= relocation.is_some_and(|mark| !is_transfer(false, mark.1.kind));
+                }
+            }
+            is_rewritable &= step.instruction.op != Op::Unknown;
+            has_nops |= step.is_nop() && here >= padded_to;
+            let mut is_start = offset == 0;
+            while let Some(symbol) = starts.next_if(|symbol| symbol.offset <= here) {
+                is_rewritable &= symbol.offset == here;
+                is_start |= symbol.kind == SymbolKind::FUNCTION;
+            }
+            if is_start {
+                let steps = program.steps.len()..program.steps.len();
+                program.functions.push(Function { steps, code: program.codes.len(), is_pointed_at: false });
+            }
+            let function = program.functions.len() - 1;
+            program.functions[function].steps.end += 1;
+            program.steps.push(Step {
+                offset: offset as u32,
+                function: function as u32,
+                relocation: relocation.map(|mark| mark.0),
+                is_entered: is_start || here <= padded_to,
+                ..step
+            });
+            offset += usize::from(step.length);
+        }
+        // Without a relocation to say where alignment matters, it may matter wherever a function starts or nops end.
+        let is_compressed = is_compressed(work, id);
+        let is_single = facts.symbols.iter().all(|symbol| symbol.offset == 0) && !has_nops;
+        is_rewritable &= has_padding || is_single || section.alignment() <= if is_compressed { 2 } else { 4 };
+        is_rewritable &= offset == section.data.len() && marks.all(|mark| mark.1.kind == types::ALIGN);
+        let (steps, relocations) = (first..program.steps.len(), section.relocations());
+        program.codes.push(Code { id, steps, relocations, is_rewritable, is_compressed });
+    }
+}
+
+fn isa_of(attributes: Bytes) -> Option<Isa> {
+    Attributes::parse(Vendor::RiscV, attributes, false).ok()?.text(tag::ARCH)?.parse().ok()
+}
+
+/// By the offset of an `auipc`: the index and offset of the relocation that completes it, unless there are several.
+fn sole_lower_parts(work: &Work, id: SectionId, marks: &[(u32, Relocation)]) -> Map<u64, Option<(u32, u64)>> {
+    let mut found = Map::default();
+    for (index, lower) in marks.iter().filter(|it| matches!(it.1.kind, types::PCREL_LO12_I | types::PCREL_LO12_S)) {
+        let label = work.referent(id, lower).map_or(0, |(label, _)| label.value);
+        found
+            .entry(label)
+            .and_modify(|sole| *sole = None)
+            .or_insert((lower.addend == 0).then_some((*index, lower.offset)));
+    }
+    found
+}
+
+fn lone_step(instruction: Instruction) -> Step {
+    Step {
+        instruction,
+        reads: instruction.reads(),
+        writes: instruction.writes(),
+        offset: 0,
+        length: instruction.size,
+        size: instruction.size,
+        address: 0,
+        flow: flow_of(&instruction),
+        destination: None,
+        function: 0,
+        relocation: None,
+        is_entered: false,
+        is_listed: false,
+        is_jump: false,
+    }
+}
+
+/// An `auipc` and the instruction that completes it, as one step.
+fn paired(upper: Step, lower: Step) -> Step {
+    let imm = upper.instruction.imm.wrapping_add(lower.instruction.imm);
+    Step {
+        instruction: Instruction { imm, ..lower.instruction },
+        reads: lower.reads & !upper.writes,
+        writes: upper.writes | lower.writes,
+        length: 8,
+        size: 8,
+        flow: match (lower.instruction.op, lower.instruction.rd) {
+            (Op::Jalr, 0) => Flow::Jump,
+            (Op::Jalr, link) => Flow::Call(link),
+            _ => Flow::Next,
+        },
+        ..lower
+    }
+}
+
+/// Whether a relocation of this type belongs to one instruction.
+fn is_known(kind: u32) -> bool {
+    (types::BRANCH..=types::TPREL_ADD).contains(&kind) || matches!(kind, types::RVC_BRANCH | types::RVC_JUMP)
+}
+
+fn flow_of(instruction: &Instruction) -> Flow {
+    match (instruction.op, instruction.rd) {
+        _ if instruction.is_conditional_branch() => Flow::Branch,
+        (Op::Jal, 0) => Flow::Jump,
+        (Op::Jal, link) => Flow::Call(link),
+        (Op::Jalr, 0) if instruction.rs1 == RA && instruction.imm == 0 => Flow::Return,
+        (Op::Jalr, 0) => Flow::IndirectJump,
+        (Op::Jalr, RA) => Flow::IndirectCall,
+        (Op::Jalr | Op::Ecall | Op::Ebreak | Op::Mret | Op::Sret | Op::Unimp | Op::Unknown, _) => Flow::Opaque,
+        _ => Flow::Next,
+    }
+}

@@ -1,0 +1,75 @@
+//! Hands a section's transfers, and the jumps that replace runs of its steps, to relaxation.
+
+use barelink_isa::riscv::{Instruction, Op};
+
+use super::jump::{Jump, Labels, Manner};
+use super::program::{Code, Flow, Program};
+use crate::input::Relocation;
+use crate::shrink::work::Work;
+use crate::target::riscv_types as types;
+
+/// A jump that stands for `count` steps.
+#[derive(Clone, Copy)]
+pub struct Replacement {
+    pub start: usize,
+    pub count: usize,
+    pub jump: Jump,
+}
+
+impl Program {
+    /// `replaced` is in order, and for the whole program.
+    pub fn install(&self, work: &mut Work, code: &Code, replaced: &[Replacement]) {
+        let mut replaced = replaced[replaced.partition_point(|it| it.start < code.steps.start)..].iter().peekable();
+        let (mut jumps, mut index) = (Vec::new(), code.steps.start);
+        while index < code.steps.end {
+            let found = match replaced.next_if(|it| it.start == index) {
+                Some(it) => Some((it.jump, it.count)),
+                None => self.own_jump(index, replaced.peek().is_none_or(|next| next.start != index + 1)),
+            };
+            jumps.extend(found.map(|found| found.0));
+            index += found.map_or(1, |found| found.1);
+        }
+        let is_outside = |relocation: &Relocation| {
+            let next = jumps.partition_point(|jump| u64::from(jump.offset + jump.length) <= relocation.offset);
+            relocation.kind == types::ALIGN || jumps.get(next).is_none_or(|it| relocation.offset < it.offset.into())
+        };
+        work.set_relocations(code.id, code.relocations.iter().filter(is_outside));
+        work.loaded.shrunk.jumps.insert(code.id, jumps);
+    }
+
+    /// The jump for the transfer at `index`, and the number of steps that it replaces.
+    fn own_jump(&self, index: usize, is_next_free: bool) -> Option<(Jump, usize)> {
+        let (step, code) = (Some(&self.steps[index]).filter(|step| step.is_jump)?, self.code_of(index));
+        let Instruction { op, rs1, rs2, .. } = step.instruction;
+        let (mut destination, mut count) = (step.destination? as usize, 1);
+        let manner = match step.flow {
+            Flow::Call(link) => Manner::Always(link),
+            Flow::Branch => {
+                let order = [Op::Beq, Op::Bne, Op::Unknown, Op::Unknown, Op::Blt, Op::Bge, Op::Bltu, Op::Bgeu];
+                let mut condition = order.iter().position(|&known| known == op)? as u8;
+                // An assembler that could not be sure of the distance made it the opposite branch over a jump.
+                let next = self.steps.get(index + 1).filter(|_| self.is_relaxing && destination == index + 2);
+                let next = next.filter(|it| it.flow == Flow::Jump && it.is_jump && it.length == 4 && !it.is_entered);
+                if let Some(far) = next.and_then(|next| next.destination).map(|far| far as usize)
+                    && code.steps.contains(&far)
+                    && is_next_free
+                {
+                    (condition, destination, count) = (condition ^ 1, far, 2);
+                }
+                Manner::If(condition, rs1, rs2)
+            }
+            _ => Manner::Always(0),
+        };
+        let length = self.steps[index..index + count].iter().map(|step| u32::from(step.length)).sum();
+        let jump = Jump {
+            offset: step.offset,
+            length,
+            target: self.label(destination),
+            manner,
+            is_compressible: step.length == 2 || (code.is_compressed && manner.is_compressible(self.is_64)),
+            shortest: if self.is_relaxing || length == 8 { 2 } else { length },
+            labels: if count > 1 { Labels::LinesLead } else { Labels::None },
+        };
+        Some((jump, count))
+    }
+}
