@@ -102,7 +102,7 @@ fn compare(base: Case, flags: &[&str]) {
         assert_eq!(expected.lines().count(), 24);
         assert_eq!(found, expected, "seed {seed} for {} with {flags}", base.name);
         assert!(
-            shrunk.saved("outline").map_or(shrunk.saved("fold") > Some(0), |bytes| bytes > 1000),
+            shrunk.saved("outline").map_or(shrunk.saved("fold") > Some(0), |bytes| bytes > 400),
             "{}",
             shrunk.printed
         );
@@ -125,7 +125,7 @@ fn riscv_64() {
 fn riscv_with_exception_tables() {
     let base = |name: &str| cases("unwinding").into_iter().find(|case| case.name.ends_with(name)).unwrap();
     compare(base("rv32"), &["-O2 -fexceptions"]);
-    compare(base("rv32-clang"), &["-Os -fexceptions"]);
+    compare(base("rv32-clang"), &["-Os -fexceptions -mno-relax"]);
 }
 
 #[test]

@@ -61,8 +61,12 @@ fn outlining_respects_live_registers_handlers_computed_jumps_and_code_in_ram() {
 fn code_that_counts_bytes_or_cycles_or_relies_on_luck_still_works() {
     for case in cases("counting") {
         let build = case.build();
-        Linked::booted(&build, &[]);
-        let shrunk = Linked::booted(&build, &["--shrink"]);
+        let (plain, shrunk) = (Linked::booted(&build, &[]), Linked::booted(&build, &["--shrink"]));
+        let are_near_gp = |linked: &Linked| {
+            ["busy", "weights"]
+                .map(|data| linked.address(data).wrapping_sub(linked.address("__global_pointer$") - 2048) < 4096)
+        };
+        assert_eq!([&plain, &shrunk].map(are_near_gp), [[false; 2], [true; 2]], "{}", build.case.name);
         let outlined = ["slot_0", "copied", "pulse", "pushes"].map(|it| is_outlined(&build, &shrunk, it));
         assert_eq!(outlined, [true, false, false, false], "{}", build.case.name);
         assert_eq!(["handler_a", "handler_b"].map(|handler| shrunk.address(handler) % 4), [0, 0]);

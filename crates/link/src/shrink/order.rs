@@ -63,17 +63,12 @@ pub fn rearrange(
             }
         }
     }
-    if inputs != work.plan.inputs {
-        let old = std::mem::replace(&mut work.plan.inputs, inputs);
-        match work.try_layout() {
-            Ok(new) if new.flash < trial.flash => {
-                *trial = new;
-                return true;
-            }
-            _ => work.plan.inputs = old,
-        }
+    let old = std::mem::replace(&mut work.plan.inputs, inputs);
+    let is_taken = old != work.plan.inputs && work.try_to_improve(trial);
+    if !is_taken {
+        work.plan.inputs = old;
     }
-    false
+    is_taken
 }
 
 /// Returns whether the trial is out of date.

@@ -75,6 +75,11 @@ impl Work<'_> {
         Ok(Trial { shapes, layout, flash })
     }
 
+    /// Takes a new trial if it stores fewer bytes, and says whether it did. If not, the caller undoes its edit.
+    pub fn try_to_improve(&mut self, trial: &mut Trial) -> bool {
+        self.try_layout().ok().filter(|new| new.flash < trial.flash).map(|new| *trial = new).is_some()
+    }
+
     /// The sections in memory, in the plan's order.
     pub fn allocated(&self) -> impl Iterator<Item = SectionId> {
         self.plan.inputs.iter().copied().filter(|&id| self.section(id).is_allocated())

@@ -32,6 +32,8 @@ use crate::ids::SectionId;
 use program::Program;
 use tokens::Way;
 
+const GLOBAL_POINTER: &[u8] = b"__global_pointer$";
+
 /// Two such distances, and all that is added between, stay within the megabyte that `jal` reaches.
 const NEARBY: u64 = 400 << 10;
 /// The reach of `c.j` and `c.jal`.

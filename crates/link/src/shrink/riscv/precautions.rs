@@ -11,7 +11,7 @@ use crate::target::riscv_types as types;
 const TRAP_RETURNS: [u32; 2] = [0x3020_0073, 0x1020_0073];
 
 pub fn take(work: &mut Work, facts: &Survey) {
-    let gp = work.loaded.symbols.find(b"__global_pointer$");
+    let gp = work.loaded.symbols.find(super::GLOBAL_POINTER);
     for id in work.allocated().filter(|&id| work.section(id).is_code()).collect::<Vec<_>>() {
         if facts[id].is_compiled {
             align_handler(work, id);

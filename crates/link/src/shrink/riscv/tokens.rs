@@ -2,8 +2,8 @@
 
 use barelink_isa::riscv::{A0, GP, Op, RA, SP, T0};
 
-use super::NEARBY;
 use super::program::{Flow, Function, Program, Step};
+use super::{GLOBAL_POINTER, NEARBY};
 use crate::bytes::Map;
 use crate::ids::{SectionId, SymbolId};
 use crate::input::SymbolKind;
@@ -101,7 +101,7 @@ type Reference = (u32, bool, Site, Option<SymbolId>, u64);
 /// The tokens of a run of functions, from its first step on.
 pub fn tokens(work: &Work, facts: &Survey, trial: &Trial, program: &Program, functions: &[Function]) -> Vec<Token> {
     // So far from gp and from zero that no `lui` for it will ever go.
-    let gp = work.view(trial).address_of(b"__global_pointer$").unwrap_or(0);
+    let gp = work.view(trial).address_of(GLOBAL_POINTER).unwrap_or(0);
     let is_remote = |id: SectionId| {
         let Some(output) = work.plan.output_of[id].map(|output| &trial.layout.outputs[output]) else { return false };
         [0, gp, 1 << 32].into_iter().all(|base| output.address.0.abs_diff(base) > trial.flash + output.size + NEARBY)
