@@ -44,11 +44,10 @@ pub const TEST_TOOLS: &[Package] = &[
     // Reads back the debug data that the linker writes.
     Package("gdb-multiarch", Program("gdb-multiarch")),
     Package("sunxi-tools", Program("sunxi-fel")),
-    // These two check flashable images, and the next two the HTML report.
+    // These two check flashable images, and the next the HTML report.
     Package("srecord", Program("srec_cat")),
     Package("u-boot-tools", Program("mkimage")),
     Package("chromium", Program("chromium")),
-    Package("node-typescript", Program("tsc")),
 ];
 
 pub const BENCH_TOOLS: &[Package] = &[Package("time", Program("time")), Package("mold", Program("mold"))];

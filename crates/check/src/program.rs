@@ -124,7 +124,7 @@ impl<'a> Program<'a> {
 
     pub fn words<'b>(&self, bytes: &'b [u8]) -> impl Iterator<Item = u64> + use<'b> {
         let encoding = self.firmware.header.encoding;
-        bytes.chunks_exact(4).map(move |word| encoding.number(word))
+        bytes.as_chunks::<4>().0.iter().map(move |word| encoding.number(word))
     }
 
     pub fn stored_word(&self, address: u64) -> Option<u64> {

@@ -78,7 +78,8 @@ impl Rules {
                 .help("`barelink fel run FILE` loads an ELF file"));
         }
         // ARM instructions nearly all carry the condition "always", 0xe, in their top four bits.
-        let always: Vec<bool> = code.chunks_exact(4).take(8).map(|word| wire::word(word, 0) >> 28 == 0xe).collect();
+        let always: Vec<bool> =
+            code.as_chunks::<4>().0.iter().take(8).map(|word| wire::word(word, 0) >> 28 == 0xe).collect();
         let mostly = 4 * always.iter().filter(|&&always| always).count() >= 3 * always.len();
         let boot_header = code.get(4..8) == Some(b"eGON");
         if !self.unchecked && always.first() == Some(&true) && (mostly || boot_header) {

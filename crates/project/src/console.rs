@@ -78,7 +78,7 @@ impl Console {
         match self.keyboard.keys.recv_timeout(patience) {
             Ok(keys) => {
                 self.quit |= self.is_interactive() && keys.contains(&CTRL_C);
-                Some(keys).filter(|_| !self.quit)
+                (!self.quit).then_some(keys)
             }
             Err(RecvTimeoutError::Timeout) => Some(Vec::new()),
             Err(RecvTimeoutError::Disconnected) => None,

@@ -31,7 +31,7 @@ fn compile_with(compiler: &str, source: &Path, flags: &[String], includes: &[Pat
     let headers = includes.iter().chain([&home]).flat_map(|folder| entries(folder)).filter(is_header);
     let texts: Vec<Vec<u8>> = headers.chain([source.to_owned()]).map(|path| read(&path)).collect();
     cached(&object_name(file_name(source)), (version_of(compiler), source, flags, texts), |object| {
-        let object_only = if compiler == "rustc" { "--emit=obj" } else { "-c" };
+        let object_only = if compiler.ends_with("rustc") { "--emit=obj" } else { "-c" };
         let mut command = tool(compiler);
         for folder in includes {
             command.arg("-I").arg(folder);
@@ -117,8 +117,8 @@ impl Case {
         }
         if self.compiler == Compiler::Rustc {
             let triple = self.cflags.split(' ').find_map(|flag| flag.strip_prefix("--target="));
-            let sysroot = crate::rust::sysroot_argument(triple.expect("cflags names a target"));
-            return ("rustc".to_owned(), vec!["--crate-type=lib".to_owned(), sysroot]);
+            let rustc = crate::rust::programs_for(triple.expect("cflags names a target")).join("rustc");
+            return (rustc.display().to_string(), vec!["--crate-type=lib".to_owned()]);
         }
         // Clang reads no specs files, so it is given the folder where gcc finds the C library's headers.
         let mut flags = vec![format!("--target={}", self.target.triple())];

@@ -1,12 +1,13 @@
 //! Rust firmware: builds a package of `tests/rust`, and captures what `rustc` gives the linker.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Deserialize;
 
 use crate::cache::version_of;
-use crate::{Case, Run, cached, cargo, empty_folder, entries, file_name, read, response_file, target_folder, tool};
+use crate::{Case, Run, cached, empty_folder, entries, file_name, read, response_file, target_folder, tool};
 
 /// The `cargo` table of a case whose folder is a Cargo package.
 #[derive(Clone, Debug, Deserialize, Hash)]
@@ -24,28 +25,36 @@ pub fn toolchain_path(what: &str) -> PathBuf {
     tool("rustc").args(["--print", what]).run().trim().into()
 }
 
-/// Where `cargo xtask test` builds the standard libraries that rustup cannot add.
-pub fn built_sysroot() -> PathBuf {
-    cached("sysroot", version_of("rustc"), empty_folder)
+/// Where `cargo xtask test` puts a toolchain for the targets that rustup cannot add.
+pub fn spare_toolchain() -> PathBuf {
+    target_folder("cache").join("spare-rust")
 }
 
-/// The toolchain's own sysroot or the built one, whichever has libraries for `triple`.
-pub fn sysroot_for(triple: &str) -> Option<PathBuf> {
-    [toolchain_path("sysroot"), built_sysroot()].into_iter().find(|root| root.join("lib/rustlib").join(triple).exists())
+/// The usual toolchain or the spare one, whichever has libraries for `triple`.
+pub fn toolchain_with(triple: &str) -> Option<PathBuf> {
+    [toolchain_path("sysroot"), spare_toolchain()]
+        .into_iter()
+        .find(|root| root.join("lib/rustlib").join(triple).exists())
 }
 
-pub(crate) fn sysroot_argument(triple: &str) -> String {
-    let sysroot = sysroot_for(triple).unwrap_or_else(|| panic!("no Rust target {triple}; run `cargo xtask test`"));
-    format!("--sysroot={}", sysroot.display())
+/// The folder of the `cargo` and `rustc` that can build for `triple`.
+pub fn programs_for(triple: &str) -> PathBuf {
+    toolchain_with(triple).unwrap_or_else(|| panic!("no Rust target {triple}; run `cargo xtask test`")).join("bin")
+}
+
+/// `PATH`, with these folders first.
+pub fn path_with(folders: &[PathBuf]) -> OsString {
+    let rest = std::env::var_os("PATH").unwrap_or_default();
+    std::env::join_paths(folders.iter().cloned().chain(std::env::split_paths(&rest))).expect("a folder has a colon")
 }
 
 impl Case {
     /// Builds the package as a user would, with `-C linker=LINKER`. More `rustc` arguments may follow.
     pub fn cargo_command(&self, linker: &Path, ldflags: &str) -> Command {
         let Cargo { triple, profile } = self.cargo.as_ref().expect("the case is a Cargo package");
-        let mut command = cargo();
+        let mut command = tool(programs_for(triple).join("cargo"));
         command.current_dir(&self.folder).env("CARGO_TARGET_DIR", target_folder("rust-firmware"));
-        command.env("CARGO_ENCODED_RUSTFLAGS", sysroot_argument(triple));
+        command.env("RUSTC", programs_for(triple).join("rustc"));
         command.args(["rustc", "--locked", "--message-format=json-render-diagnostics"]);
         command.args(["--target", triple, "--profile", profile, "--", "-L"]).arg(&self.folder);
         command.arg(format!("-Clinker={}", linker.display())).arg(format!("-Clink-args={ldflags}"));
@@ -57,7 +66,8 @@ impl Case {
         let folders = [self.folder.with_file_name(""), self.folder.clone(), self.folder.join("src")];
         let files = folders.iter().flat_map(|folder| entries(folder)).filter(|path| path.is_file());
         let texts: Vec<Vec<u8>> = files.map(|path| read(&path)).collect();
-        cached(&self.name, (version_of("rustc"), &self.cargo, texts), |folder| {
+        let rustc = programs_for(&self.cargo.as_ref().expect("the case is a Cargo package").triple).join("rustc");
+        cached(&self.name, (version_of(&rustc.to_string_lossy()), &self.cargo, texts), |folder| {
             empty_folder(folder);
             // The file's name is new each time, so Cargo cannot skip the step that prints it.
             let printed = folder.join(ARGUMENTS);

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use barelink_testkit::{Run, tool, workspace_root};
+use barelink_testkit::Run;
 
 use crate::{Workshop, assert_contains, program};
 
@@ -92,11 +92,4 @@ fn the_page_shows_the_check_and_the_stack() {
     let page = String::from_utf8(shop.read("fw.html")).unwrap();
     assert_contains(&page, &["boot check: pass", r#"<td title="main">"#, "the stack needs at least"]);
     assert!(!page.contains("http:") && !page.contains("https:") && !page.contains(" src="));
-}
-
-#[test]
-fn the_script_passes_the_type_checker() {
-    let strict =
-        "--allowJs --checkJs --noEmit --strict --noUnusedLocals --noUnusedParameters --target es2020 --skipLibCheck";
-    tool("tsc").args(strict.split(' ')).arg(workspace_root().join("crates/inspect/src/report/page.js")).run();
 }

@@ -63,9 +63,9 @@ fn cpp_runs_from_either_compiler() {
 fn rust_runs_from_barelink_and_from_cargo() {
     for (chip, triple) in [("f133", "riscv64gc-unknown-none-elf"), ("stm32f411re", "thumbv7em-none-eabihf")] {
         let project = Project::new(chip, "rust");
-        let sysroot = rust::sysroot_for(triple).expect("`cargo xtask test` provides the Rust targets");
+        let installed = std::path::Path::new(env!("CARGO_BIN_EXE_barelink")).with_file_name("");
         let with_target = |mut command: Command| {
-            command.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display()));
+            command.env("PATH", rust::path_with(&[installed.clone(), rust::programs_for(triple)]));
             command.env("CARGO_TARGET_DIR", target_folder("rust-firmware")).current_dir(&project.root);
             command
         };
@@ -81,9 +81,7 @@ fn rust_runs_from_barelink_and_from_cargo() {
             "let mut led",
             "unsafe { (0x7000_0000 as *const u32).read_volatile() };\nlet mut led",
         );
-        let installed = std::path::Path::new(env!("CARGO_BIN_EXE_barelink")).with_file_name("");
-        let mut cargo = with_target(barelink_testkit::cargo());
-        cargo.env("PATH", format!("{}:{}", installed.display(), std::env::var("PATH").unwrap()));
+        let mut cargo = with_target(barelink_testkit::tool("cargo"));
         let output = cargo.args(["run", "--release", "--", "--sim", "--timeout=60", "--until=Fault: "]).run();
         assert!(output.starts_with("Hello") && output.contains(" at pc=0x"), "{output}");
     }

@@ -151,7 +151,7 @@ impl<'f> RecordReader<'f> {
     /// An error at the current line.
     pub fn error(&self, cause: impl std::fmt::Display) -> Diagnostic {
         let before = &self.file[..self.line_start];
-        let [feeds, returns] = [b'\n', b'\r'].map(|end| memchr::memchr_iter(end, before).count());
+        let [feeds, returns] = b"\n\r".map(|end| memchr::memchr_iter(end, before).count());
         let line = 1 + if feeds > 0 { feeds } else { returns };
         Diagnostic::error(&BAD_RECORD, format!("`{}`, line {line}: {cause}", self.name))
     }

@@ -100,7 +100,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn members(&self, group: &Copied) -> Vec<usize> {
-        group.contents.chunks_exact(4).skip(1).map(|word| self.encoding.number(word) as usize).collect()
+        group.contents.as_chunks::<4>().0.iter().skip(1).map(|word| self.encoding.number(word) as usize).collect()
     }
 
     /// A group goes when its signature or its last member does. Those that stay come first.

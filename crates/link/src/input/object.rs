@@ -124,7 +124,12 @@ impl Object {
     }
 
     pub fn members(&self, group: &Group) -> impl Iterator<Item = SectionId> {
-        group.members.chunks_exact(4).filter_map(|index| self.section(word_at(index, 0, self.format.big_endian)))
+        group
+            .members
+            .as_chunks::<4>()
+            .0
+            .iter()
+            .filter_map(|index| self.section(word_at(index, 0, self.format.big_endian)))
     }
 
     pub fn symbol_count(&self) -> u32 {

@@ -251,7 +251,7 @@ impl Parsed {
             _ => self.object.symbol_name(&symbol),
         };
         let group = Some(self.object.groups.len() as u32);
-        for member in members.chunks_exact(4) {
+        for member in members.as_chunks::<4>().0 {
             self.section_mut(word_at(member, 0, big_endian)).into_iter().for_each(|section| section.group = group);
         }
         let is_comdat = word_at(flags, 0, big_endian) & 1 != 0;

@@ -139,7 +139,7 @@ impl Plugin {
             return Err(failure(format!("the plugin cannot read `{}`", text(path))));
         }
         self.claimed += usize::from(claimed != 0);
-        Ok(Some(std::mem::take(&mut exchange().declared)).filter(|_| claimed != 0))
+        Ok((claimed != 0).then_some(std::mem::take(&mut exchange().declared)))
     }
 
     /// Runs the compiler. `resolutions` has a list for each claimed file, in the order of its symbols.

@@ -5,7 +5,7 @@
 
 use hashbrown::HashTable;
 
-use super::Edit;
+use super::{Edit, Edits};
 use crate::bytes::{hash, widen};
 use crate::ids::SectionId;
 use crate::input::Inputs;
@@ -115,7 +115,7 @@ fn zeros_in(block: &[u8; BLOCK_SIZE]) -> u32 {
 }
 
 /// Gathers each distinct string in the group's first section.
-pub fn make_unique(inputs: &Inputs, group: &[SectionId], threads: bool) -> Vec<Box<Edit>> {
+pub fn make_unique(inputs: &Inputs, group: &[SectionId], threads: bool) -> Edits {
     let sections: Vec<_> = group.iter().map(|&id| inputs.sections[id].data).collect();
     let size = sections.iter().map(|data| data.len()).sum::<usize>();
     let count = (size / LEAST_RUN_SIZE).clamp(1, MAX_RUNS.min(parallel::threads(threads)));

@@ -258,6 +258,11 @@ impl Frames {
             words.into_iter().chain(entries.into_iter().flatten().map(|absolute| absolute.wrapping_sub(address)));
         let Some((encodings, table)) = out.split_first_chunk_mut() else { return };
         *encodings = VERSION_AND_ENCODINGS;
-        table.chunks_exact_mut(4).zip(words).for_each(|(field, word)| view.loaded.format.encoding().store(field, word));
+        table
+            .as_chunks_mut::<4>()
+            .0
+            .iter_mut()
+            .zip(words)
+            .for_each(|(field, word)| view.loaded.format.encoding().store(field, word));
     }
 }

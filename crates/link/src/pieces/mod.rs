@@ -173,6 +173,9 @@ impl Edit {
     }
 }
 
+/// Threads make the boxes that [`Shapes`] keeps.
+type Edits = Vec<Box<Edit>>;
+
 #[derive(Clone)]
 pub struct Shapes(IdVec<SectionId, Option<Box<Edit>>>);
 

@@ -3,7 +3,7 @@
 
 use hashbrown::HashTable;
 
-use super::{Edit, Piece};
+use super::{Edit, Edits, Piece};
 use crate::bytes::{Bytes, hash, widen};
 use crate::dialect::Dialect;
 use crate::ids::SectionId;
@@ -129,7 +129,7 @@ impl Pool {
         }
     }
 
-    pub fn into_edits(mut self, inputs: &Inputs, group: &[SectionId], dialect: Dialect) -> Vec<Box<Edit>> {
+    pub fn into_edits(mut self, inputs: &Inputs, group: &[SectionId], dialect: Dialect) -> Edits {
         let (mut contents, mut last) = (vec![Vec::new(); group.len()], 0);
         for entry in self.entries.iter_mut().filter(|entry| entry.tail_of.is_none()) {
             let bytes: &mut Vec<u8> = &mut contents[entry.owner];

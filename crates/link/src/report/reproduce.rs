@@ -121,7 +121,7 @@ fn response_file(arguments: impl Iterator<Item = Bytes>) -> Vec<u8> {
         let quote = needs_quotes.then_some(b'"');
         let escaped =
             argument.iter().flat_map(|&byte| b"\\\"".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
-        file.extend(quote.into_iter().chain(escaped).chain(quote).chain([b'\n']));
+        file.extend(quote.into_iter().chain(escaped).chain(quote).chain(*b"\n"));
     }
     file
 }

@@ -69,7 +69,7 @@ impl Index {
             }
             let Some(table) = table else { continue };
 
-            let entries = (0..).step_by(ENTRY_SIZE).zip(sections[table].data.chunks_exact(ENTRY_SIZE));
+            let entries = (0..).step_by(ENTRY_SIZE).zip(sections[table].data.as_chunks::<ENTRY_SIZE>().0);
             let repeats = entries.filter_map(|(offset, entry)| {
                 let action =
                     Some(word_at(entry, 4, big_endian)).filter(|&word| word == CANNOT_UNWIND || word >> 31 == 1);

@@ -245,7 +245,7 @@ impl<'c> Code<'c> {
             all
         });
 
-        let label = Some(lower.symbol.value).filter(|_| lower.symbol.section() == Some(id))?;
+        let label = (lower.symbol.section() == Some(id)).then_some(lower.symbol.value)?;
         let index = all[all.binary_search_by_key(&label, |entry| entry.0).ok()?].1;
         Some((index, relocations.get(index)?))
     }
