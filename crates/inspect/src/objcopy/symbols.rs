@@ -40,6 +40,11 @@ pub fn copy<'a>(request: &'a Request, elf: &'a Elf, sections: &[Copied], is_need
             if symbol.kind != abi::STT_TLS {
                 symbol.value = symbol.value.wrapping_add(shift);
             }
+            // GNU retypes a plain label in a thread-local section, such as a script's `__bss_start = ADDR(.tbss)`.
+            let is_thread_local = symbol.section_index().is_some_and(|index| elf.sections[index].has(abi::SHF_TLS));
+            if is_thread_local && symbol.kind != abi::STT_SECTION {
+                symbol.kind = abi::STT_TLS;
+            }
             symbol.binding = binding(request, &symbol, name);
             kept.push(Kept { symbol: Symbol { name, ..symbol }, origin: origin as u32 });
         }
