@@ -34,13 +34,14 @@ void pushes(void) { RUN; __asm__ volatile(".insn 2, 0xb842"); RUN; }
 /* Each is six bytes long, so without padding one of two neighbours would be unfit for mtvec. */
 __attribute__((naked)) void handler_a(void) { __asm__("c.li a0, 1\n mret"); }
 __attribute__((naked)) void handler_b(void) { __asm__("c.li a0, 2\n mret"); }
-void *volatile handlers[] = {handler_a, handler_b, pushes, use_0, use_1, use_2, use_3, use_4, use_5, use_6, use_7};
 
 /* The last two are out of the reach of gp, until --shrink moves them there. */
 char filler[8000], busy[16], weights[16] = {1, 2};
 
 #define USE(index) void use_##index(void) { busy[index] = weights[index]; }
 USE(0) USE(1) USE(2) USE(3) USE(4) USE(5) USE(6) USE(7)
+
+void *volatile handlers[] = {handler_a, handler_b, pushes, use_0, use_1, use_2, use_3, use_4, use_5, use_6, use_7};
 
 __attribute__((naked)) char *before_gp(void) {
     __asm__("li gp, 0\n lla a0, busy\n .option push\n .option norelax\n lla gp, __global_pointer$\n .option pop\n ret");

@@ -46,7 +46,7 @@ fn compare_backtraces(build: &Build, limit: usize) -> BTreeSet<&'static str> {
     let expected = backtraces(build, &plain, limit + limit / 4);
     let mut kinds = BTreeSet::new();
     for found in backtraces(build, &shrunk, limit) {
-        let kind = ["__outlined_", "__tail_", ".springboard"].into_iter().find(|kind| found[0].0.contains(kind));
+        let kind = ["__outlined_", "__tail_", "__springboard_"].into_iter().find(|kind| found[0].0.starts_with(kind));
         kinds.extend(kind);
         // Added code may stand on top of a function or in its place. That function's line is only roughly the same.
         let own = &found[usize::from(kind.is_some())..];

@@ -6,9 +6,11 @@ mod debugging;
 mod random;
 mod techniques;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use barelink_testkit::{Build, Case, Elf, Linker, all_firmware, cases_in, rust_firmware, workspace_root};
+use barelink_image::shrink_record::ShrinkRecord;
+use barelink_testkit::{Build, Case, Elf, Linker, Run, all_firmware, cases_in, read, rust_firmware, workspace_root};
 
 fn barelink() -> Linker {
     Linker::barelink(env!("CARGO_BIN_EXE_barelink"))
@@ -49,6 +51,19 @@ impl Linked {
         self.printed.lines().find_map(|line| line.trim().strip_prefix(technique)?.trim().parse().ok())
     }
 
+    fn record(&self) -> ShrinkRecord {
+        let bytes = read(&self.file);
+        ShrinkRecord::read(&barelink_image::Elf::parse("out.elf", &bytes).unwrap()).unwrap()
+    }
+
+    /// The functions that call an outlined run.
+    fn users_of_outlined_code(&self, build: &Build) -> BTreeSet<String> {
+        let listing = build.case.target.arch.tool("objdump").arg("-d").arg(&self.file).run();
+        let functions = listing.split("\n\n").filter_map(|function| function.split_once(">:\n"));
+        let users = functions.filter(|(_, code)| code.contains("__outlined_"));
+        users.filter_map(|(heading, _)| Some(heading.split_once('<')?.1.to_owned())).collect()
+    }
+
     #[track_caller]
     fn address(&self, symbol: &str) -> u64 {
         Elf::read(&self.file).symbol(symbol).unwrap_or_else(|| panic!("no symbol {symbol}")).value
@@ -57,7 +72,6 @@ impl Linked {
 
 /// The bytes that an image stores, as GNU `size` counts them.
 fn flash(build: &Build, file: &Path) -> i64 {
-    use barelink_testkit::Run;
     let table = build.case.target.arch.tool("size").arg(file).run();
     table.lines().nth(1).unwrap().split_whitespace().take(2).map(|bytes| bytes.parse::<i64>().unwrap()).sum()
 }

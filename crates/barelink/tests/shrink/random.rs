@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use barelink_testkit::{Case, entries, file_name, firmware, read, scratch, write};
+use barelink_testkit::{Arch, Case, entries, file_name, firmware, read, scratch, write};
 
 use crate::{Linked, cases};
 
@@ -75,6 +75,11 @@ impl Random {
     }
 }
 
+/// Whether a symbol is `f` and a number, in C or in C++.
+fn is_generated(symbol: &str) -> bool {
+    (0..FUNCTIONS).map(|own| format!("f{own}")).any(|name| symbol == name || symbol.ends_with(&format!("{name}jj")))
+}
+
 /// `base` is a firmware whose `main` source is replaced.
 fn compare(base: Case, flags: &[&str]) {
     let seeds = std::env::var("SHRINK_SEEDS").map_or(flags.len(), |count| count.parse().unwrap());
@@ -101,11 +106,12 @@ fn compare(base: Case, flags: &[&str]) {
         let [expected, found] = [&plain, &shrunk].map(|linked| build.case.target.boot(&linked.file));
         assert_eq!(expected.lines().count(), 24);
         assert_eq!(found, expected, "seed {seed} for {} with {flags}", base.name);
-        assert!(
-            shrunk.saved("outline").map_or(shrunk.saved("fold") > Some(0), |bytes| bytes > 400),
-            "{}",
-            shrunk.printed
-        );
+        // The library alone would give savings, so they are looked for in the program's own functions.
+        let is_changed = match build.case.target.arch {
+            Arch::Arm => shrunk.record().folds.iter().any(|fold| is_generated(&fold.name)),
+            Arch::RiscV => shrunk.users_of_outlined_code(&build).iter().any(|name| is_generated(name)),
+        };
+        assert!(is_changed, "seed {seed} for {} with {flags}: {}", base.name, shrunk.printed);
     }
 }
 

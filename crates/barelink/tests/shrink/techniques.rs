@@ -1,22 +1,11 @@
 //! Each technique does its work, and backs off where it must.
 
-use barelink_image::shrink_record::ShrinkRecord;
-use barelink_testkit::{Build, Elf, Run, firmware, read, tool};
+use barelink_testkit::{Elf, Run, firmware, read, tool};
 
 use crate::{Linked, barelink, cases, flash};
 
 const TECHNIQUES: [&str; 9] =
     ["unwind", "strings", "fold", "order", "small-data", "relax", "tails", "outline", "springboards"];
-
-fn record(linked: &Linked) -> ShrinkRecord {
-    let bytes = read(&linked.file);
-    ShrinkRecord::read(&barelink_image::Elf::parse("out.elf", &bytes).unwrap()).unwrap()
-}
-
-fn is_outlined(build: &Build, linked: &Linked, function: &str) -> bool {
-    let mut objdump = build.case.target.arch.tool("objdump");
-    objdump.arg(format!("--disassemble={function}")).arg(&linked.file).run().contains("<__outlined_")
-}
 
 #[test]
 fn folding_keeps_the_addresses_that_are_compared_and_leaves_tables_alone() {
@@ -27,7 +16,7 @@ fn folding_keeps_the_addresses_that_are_compared_and_leaves_tables_alone() {
             assert_eq!(shrunk.address(one), shrunk.address(other), "{}", build.case.name);
         }
         assert_ne!(shrunk.address("hook_a"), shrunk.address("hook_b"));
-        let folds: Vec<_> = record(&shrunk).folds.into_iter().map(|fold| (fold.name, fold.into)).collect();
+        let folds: Vec<_> = shrunk.record().folds.into_iter().map(|fold| (fold.name, fold.into)).collect();
         for (name, into) in [("called_b", "called_a"), ("taken_b", "taken_a"), ("taken_d", "taken_a")] {
             assert!(folds.contains(&(name.into(), into.into())), "{}: {folds:?}", build.case.name);
         }
@@ -52,7 +41,8 @@ fn outlining_respects_live_registers_handlers_computed_jumps_and_code_in_ram() {
     for case in cases("registers") {
         let build = case.build();
         let shrunk = Linked::booted(&build, &["--shrink"]);
-        let outlined = ["free_1", "inner", "handler", "computed", "in_ram"].map(|it| is_outlined(&build, &shrunk, it));
+        let users = shrunk.users_of_outlined_code(&build);
+        let outlined = ["free_1", "inner", "handler", "computed", "in_ram"].map(|it| users.contains(it));
         assert_eq!(outlined, [true, false, false, false, false], "{}", build.case.name);
     }
 }
@@ -67,7 +57,8 @@ fn code_that_counts_bytes_or_cycles_or_relies_on_luck_still_works() {
                 .map(|data| linked.address(data).wrapping_sub(linked.address("__global_pointer$") - 2048) < 4096)
         };
         assert_eq!([&plain, &shrunk].map(are_near_gp), [[false; 2], [true; 2]], "{}", build.case.name);
-        let outlined = ["slot_0", "copied", "pulse", "pushes"].map(|it| is_outlined(&build, &shrunk, it));
+        let users = shrunk.users_of_outlined_code(&build);
+        let outlined = ["slot_0", "copied", "pulse", "pushes"].map(|it| users.contains(it));
         assert_eq!(outlined, [true, false, false, false], "{}", build.case.name);
         assert_eq!(["handler_a", "handler_b"].map(|handler| shrunk.address(handler) % 4), [0, 0]);
     }
@@ -89,7 +80,7 @@ fn the_init_routine_copies_clears_and_unpacks() {
         let (plain, shrunk) = (Linked::booted(&build, &[]), Linked::booted(&build, &["--shrink"]));
         assert!(shrunk.saved("compress") > Some(700), "{}: {}", build.case.name, shrunk.printed);
         assert!(flash(&build, &shrunk.file) < flash(&build, &plain.file) - 700);
-        assert_eq!(record(&shrunk).unpacked[0].0.0, shrunk.address("ram_start"));
+        assert_eq!(shrunk.record().unpacked[0].0.0, shrunk.address("ram_start"));
         let proof = tool(env!("CARGO_BIN_EXE_barelink")).arg("check").arg(&shrunk.file).outcome();
         assert!(proof.succeeded(), "{proof}");
     }

@@ -147,7 +147,8 @@ impl Body {
         let symbols = target.section().map_or(&[][..], |id| &facts[id].symbols);
         let name =
             symbols.iter().rfind(|symbol| symbol.offset <= target.value).map_or(&b"code"[..], |symbol| symbol.name);
-        let section = add_code(work, facts, join(&[name, b".springboard"]), vec![0; 4], place);
+        // Not a suffix, which gdb drops from a Rust name: the springboard would pass for the function.
+        let section = add_code(work, facts, join(&[b"__springboard_", name]), vec![0; 4], place);
         work.loaded.shrunk.jumps.insert(section, vec![ending_jump(0, target, true)]);
         Self { section, link: RA, frames: vec![(0, frame)] }
     }
