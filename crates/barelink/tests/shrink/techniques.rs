@@ -65,6 +65,18 @@ fn code_that_counts_bytes_or_cycles_or_relies_on_luck_still_works() {
 }
 
 #[test]
+fn bounds_and_arrays_that_were_aligned_by_luck_stay_aligned() {
+    let build = cases("alignment").remove(0).build();
+    let (plain, shrunk) = (Linked::new(&build, &[]), Linked::new(&build, &["--shrink"]));
+    assert!(shrunk.address("_edata") < plain.address("_edata"));
+    assert!(shrunk.address("table_start") < plain.address("table_start"));
+    for linked in [plain, shrunk] {
+        assert_eq!(["_sidata", "_edata", "buffer"].map(|symbol| linked.address(symbol) % 4), [0; 3]);
+        assert_eq!(linked.address("table_start"), linked.address("entry"));
+    }
+}
+
+#[test]
 fn unwind_tables_stay_right_if_they_are_read_and_go_if_not() {
     for case in cases("unwinding") {
         let build = case.build();

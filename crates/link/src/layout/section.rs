@@ -97,7 +97,12 @@ impl Pass<'_> {
             match *part {
                 Part::Inputs(..) => match old_marks.get(index) {
                     Some(old) if old.start == start => self.dot = old.end,
-                    _ => self.place_inputs(part, new),
+                    _ => {
+                        self.place_inputs(part, new);
+                        let kept =
+                            self.current.and_then(|id| self.context.loaded.shrunk.end_alignments.get(&(id, index)));
+                        self.dot = align(self.dot, kept.copied().unwrap_or(1));
+                    }
                 },
                 Part::Statement(Item::Assign(id)) => {
                     let assignment = &self.context.loaded.script.assignments[id];

@@ -7,6 +7,7 @@
 //! - Debug data never influences the image.
 //! - Each saving is the difference between two real layouts.
 
+mod alignment;
 mod debug;
 mod fold;
 mod identity;
@@ -31,7 +32,7 @@ pub use technique::{Switches, Technique};
 pub use work::Work;
 
 use crate::bytes::{Bytes, Map};
-use crate::ids::SectionId;
+use crate::ids::{OutputId, SectionId};
 use crate::input::SymbolKind;
 use crate::log::Log;
 use crate::target::{Fault, Target};
@@ -48,6 +49,8 @@ pub struct Shrunk {
     jumps: Map<SectionId, Vec<Jump>>,
     /// Corrections to the debug and unwind data of code that was rewritten.
     patches: Map<SectionId, Vec<debug::Patch>>,
+    /// For a part of an output section, the alignment that its end had in the plain link and keeps.
+    pub end_alignments: Map<(OutputId, usize), u64>,
     init: Option<init::Init>,
 }
 
@@ -135,12 +138,13 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
     }
     let mut progress = Progress { trial: work.try_layout()?, savings: Vec::new() };
     let before = progress.trial.flash;
+    let facts = &mut survey::survey(work, before);
+    alignment::keep(work, facts, &progress.trial);
     let mut dropped_frames = None;
     progress.run(work, Technique::Unwind, |work, _| {
         dropped_frames = unwind::drop_unused(work)?;
         Ok(dropped_frames.is_some())
     })?;
-    let facts = &mut survey::survey(work, before);
     if !work.is_arm() {
         riscv::precautions::take(work, facts);
     }

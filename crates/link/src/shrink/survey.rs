@@ -189,9 +189,11 @@ fn note_rules(work: &Work, facts: &mut Survey) {
                     && !assigned.keep
                     && output.fixed_address.is_none_or(|_| !output.is_orphan)
                     && catch_alls.as_ref().is_none_or(|all| all.get(usize::from(assigned.pattern)) == Some(&true));
-                facts.zone = (facts.is_ordinary && !is_sorted).then_some(zone);
+                // Sorted code keeps its order and its addresses apart, but nothing reads it as a table.
+                facts.zone = (facts.is_ordinary && (!is_sorted || section.is_code())).then_some(zone);
+                facts.is_fixed = is_sorted;
                 if section.size > 0 {
-                    facts.is_fixed = is_entered;
+                    facts.is_fixed |= is_entered;
                     is_entered = section.is_code() && !facts.is_compiled && may_run_on(work, id, facts);
                 }
             }

@@ -55,7 +55,7 @@ impl<'d, 'w> Decoder<'d, 'w> {
         let sole_users = sole_lower_parts(work, id, &marks);
         let has_padding = marks.iter().any(|mark| mark.1.kind == types::ALIGN);
         let (mut marks, mut starts) = (marks.into_iter().peekable(), facts.symbols.iter().peekable());
-        let (mut offset, mut padded_to, mut has_nops) = (0, 0, false);
+        let (mut offset, mut padded_to, mut has_aligned_code) = (0, 0, false);
         while let Some(mut step) = self.step(id, offset) {
             let (here, mut relocation) = (offset as u64, None::<(u32, Relocation)>);
             while let Some(mark) = marks.next_if(|mark| mark.1.offset <= here) {
@@ -86,7 +86,8 @@ impl<'d, 'w> Decoder<'d, 'w> {
                 }
             }
             is_rewritable &= step.instruction.op != Op::Unknown;
-            has_nops |= step.is_nop() && here >= padded_to;
+            // The semihosting sequence is aligned so as not to cross a page, perhaps with no padding to show for it.
+            has_aligned_code |= (step.is_nop() || step.instruction.op == Op::Ebreak) && here >= padded_to;
             let mut is_start = offset == 0;
             while let Some(symbol) = starts.next_if(|symbol| symbol.offset <= here) {
                 is_rewritable &= symbol.offset == here;
@@ -109,7 +110,7 @@ impl<'d, 'w> Decoder<'d, 'w> {
         }
         // Without a relocation to say where alignment matters, it may matter wherever a function starts or nops end.
         let is_compressed = is_compressed(work, id);
-        let is_single = facts.symbols.iter().all(|symbol| symbol.offset == 0) && !has_nops;
+        let is_single = facts.symbols.iter().all(|symbol| symbol.offset == 0) && !has_aligned_code;
         is_rewritable &= has_padding || is_single || section.alignment() <= if is_compressed { 2 } else { 4 };
         is_rewritable &= offset == section.data.len() && marks.all(|mark| mark.1.kind == types::ALIGN);
         let (steps, relocations) = (first..program.steps.len(), section.relocations());

@@ -134,6 +134,8 @@ impl Liveness {
                     destination.into_iter().for_each(|to| hold(to, needed != 0));
                     needed | destination.map_or(0, |to| self.live[to] & T0_READ)
                 }
+                // The code that was interrupted expects `t0` as it left it.
+                Flow::Opaque if matches!(step.instruction.op, Op::Mret | Op::Sret) => RA_READ | T0_READ,
                 // Such helpers have conventions of their own; the usual ones save `ra`.
                 Flow::Call(_) | Flow::Opaque => after | RA_READ | T0_UNSURE,
                 Flow::IndirectCall => after & (T0_READ | T0_HELD),
