@@ -30,6 +30,13 @@ impl Arch {
     pub fn tool(self, name: &str) -> Command {
         tool(self.program(name))
     }
+
+    /// The bytes that an image stores: `text` and `data`, as GNU `size` counts them.
+    pub fn flash_size(self, elf: &Path) -> u64 {
+        let table = self.tool("size").arg(elf).run();
+        let columns = table.lines().nth(1).expect("size prints a row").split_whitespace();
+        columns.take(2).map(|bytes| bytes.parse::<u64>().expect("size prints numbers")).sum()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Hash)]

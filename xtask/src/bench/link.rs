@@ -11,7 +11,7 @@ use barelink_testkit::{Arch, Linker, Target, empty_folder, firmware, read, respo
 
 use super::{Bench, generated, measure};
 
-enum Inputs {
+pub enum Inputs {
     /// One of `tests/firmware`, as `gcc` or `rustc` would pass it.
     Firmware(&'static str),
     /// A target, and a number of objects.
@@ -100,14 +100,14 @@ fn wanted(bench: &Bench, group: &str) -> impl Iterator<Item = Result<Link>> {
 }
 
 /// A folder with the inputs of a link, and a response file for each linker.
-struct Link {
+pub struct Link {
     name: &'static str,
-    folder: PathBuf,
+    pub folder: PathBuf,
     arch: Arch,
 }
 
 impl Link {
-    fn prepare(name: &'static str, inputs: &Inputs) -> Result<Self> {
+    pub fn prepare(name: &'static str, inputs: &Inputs) -> Result<Self> {
         crate::rust_targets::ensure()?;
         let folder = target_folder("bench").join(name);
         let (arch, arguments) = inputs.prepare(&folder);
@@ -123,16 +123,16 @@ impl Link {
         command
     }
 
-    fn barelink(&self, bench: &Bench, extra: &[&str]) -> Command {
+    pub fn barelink(&self, bench: &Bench, extra: &[&str]) -> Command {
         let command = Linker::barelink(&bench.barelink).command(self.arch);
         self.in_folder(command, &[&["@ld.args", "-o", "barelink.elf"], extra].concat())
     }
 
-    fn gnu(&self, extra: &[&str]) -> Command {
+    pub fn gnu(&self, extra: &[&str]) -> Command {
         self.in_folder(Linker::Gnu.command(self.arch), &[&["@ld.args", "-o", "gnu.elf"], extra].concat())
     }
 
-    fn lld(&self, extra: &[&str]) -> Command {
+    pub fn lld(&self, extra: &[&str]) -> Command {
         let lld = tool(toolchain_path("target-libdir").with_file_name("bin/rust-lld"));
         let mut command = self.in_folder(lld, &[&["-flavor", "gnu", "@lld.args", "-o", "lld.elf"], extra].concat());
         command.env("LD_LIBRARY_PATH", toolchain_path("sysroot").join("lib"));
@@ -178,7 +178,7 @@ fn without_scripts(arguments: &[String]) -> Vec<String> {
 }
 
 /// lld cannot read picolibc's script, so it gets a copy without ALIGN_WITH_INPUT and a backward move.
-pub fn adapt_for_lld(mut arguments: Vec<String>, folder: &Path) -> Result<Vec<String>> {
+fn adapt_for_lld(mut arguments: Vec<String>, folder: &Path) -> Result<Vec<String>> {
     if let Some(index) = arguments.iter().position(|word| word == "-Tpicolibc.ld") {
         let mut candidates =
             arguments.iter().filter_map(|word| Some(Path::new(word.strip_prefix("-L")?).join("picolibc.ld")));

@@ -2,13 +2,10 @@
 //!
 //! Each shrunk image is booted, and each link is timed against GNU ld's plain one.
 
-use std::path::Path;
+use anyhow::{Result, ensure};
+use barelink_testkit::{Arch, Run, firmware};
 
-use anyhow::{Context, Result, ensure};
-use barelink_testkit::rust::toolchain_path;
-use barelink_testkit::{Arch, Linker, Run, firmware, response_file, target_folder, tool, write};
-
-use super::link::adapt_for_lld;
+use super::link::{Inputs, Link};
 use super::{Bench, measure};
 
 const FIRMWARE: &str = "printf-m0-nano printf-m4f arm7-mixed sqlite-m3 iostream-m4f rust-cortex-m-debug \
@@ -23,33 +20,20 @@ pub fn run(bench: &Bench) -> Result<()> {
     if wanted.is_empty() {
         return Ok(());
     }
-    crate::rust_targets::ensure()?;
     println!("| Firmware | GNU ld | lld | --shrink | Below the smaller | Goal | Time / GNU ld's |");
     println!("|---|--:|--:|--:|--:|---|--:|");
     for name in wanted {
-        let folder = target_folder("bench").join(format!("size-{name}"));
-        let build = firmware(name).build_in(&folder);
-        let (target, arguments) = (build.case.target, build.ld_arguments());
-        write(&folder.join("ld.args"), response_file::render(&arguments));
-        write(&folder.join("lld.args"), response_file::render(&adapt_for_lld(arguments, &folder)?));
+        let (link, case) = (Link::prepare(name, &Inputs::Firmware(name))?, firmware(name));
+        let target = case.target;
+        let [our_time, gnu_time] =
+            measure::in_turn([link.barelink(bench, &["--shrink"]), link.gnu(&[])])?.map(|it| it.milliseconds);
+        let booted = target.boot(&link.folder.join("barelink.elf"));
+        ensure!(Some(&booted) == case.output.as_ref(), "{name} printed {booted:?} under --shrink");
 
-        let mut commands = [Linker::barelink(&bench.barelink), Linker::Gnu].map(|linker| linker.command(target.arch));
-        commands[0].args(["@ld.args", "--shrink", "-o", "barelink.elf"]);
-        commands[1].args(["@ld.args", "-o", "gnu.elf"]);
-        for command in &mut commands {
-            command.current_dir(&folder).env_remove("LD_LIBRARY_PATH");
-        }
-        let [our_time, gnu_time] = measure::in_turn(commands)?.map(|measurement| measurement.milliseconds);
-        let booted = target.boot(&folder.join("barelink.elf"));
-        ensure!(Some(&booted) == build.case.output.as_ref(), "{name} printed {booted:?} under --shrink");
-
-        let mut lld = tool(toolchain_path("target-libdir").with_file_name("bin/rust-lld"));
-        lld.env("LD_LIBRARY_PATH", toolchain_path("sysroot").join("lib")).args(["-flavor", "gnu"]);
-        lld.current_dir(&folder).args(["@lld.args", "-O2", "--icf=all", "-o", "lld.elf"]);
+        let mut lld = link.lld(&["-O2", "--icf=all"]);
         let has_linked = lld.args((target.arch == Arch::RiscV).then_some("--relax-gp")).outcome().succeeded();
-        let size = |file: &str| flash(target.arch, &folder.join(file));
-        let (ours, gnu, lld) =
-            (size("barelink.elf")?, size("gnu.elf")?, has_linked.then(|| size("lld.elf")).transpose()?);
+        let size = |file: &str| target.arch.flash_size(&link.folder.join(file));
+        let (ours, gnu, lld) = (size("barelink.elf"), size("gnu.elf"), has_linked.then(|| size("lld.elf")));
 
         let best = gnu.min(lld.unwrap_or(gnu));
         let below = 100.0 * (1.0 - ours as f64 / best as f64);
@@ -60,11 +44,4 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     println!();
     Ok(())
-}
-
-/// `text` and `data`, as GNU `size` counts them.
-fn flash(arch: Arch, file: &Path) -> Result<u64> {
-    let table = arch.tool("size").arg(file).run();
-    let columns = table.lines().nth(1).context("size printed no row")?.split_whitespace();
-    Ok(columns.take(2).map(str::parse::<u64>).sum::<Result<_, _>>()?)
 }

@@ -7,7 +7,7 @@ mod random;
 mod techniques;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use barelink_image::shrink_record::ShrinkRecord;
 use barelink_testkit::{Build, Case, Elf, Linker, Run, all_firmware, cases_in, read, rust_firmware, workspace_root};
@@ -51,6 +51,10 @@ impl Linked {
         self.printed.lines().find_map(|line| line.trim().strip_prefix(technique)?.trim().parse().ok())
     }
 
+    fn flash(&self, build: &Build) -> i64 {
+        build.case.target.arch.flash_size(&self.file) as i64
+    }
+
     fn record(&self) -> ShrinkRecord {
         let bytes = read(&self.file);
         ShrinkRecord::read(&barelink_image::Elf::parse("out.elf", &bytes).unwrap()).unwrap()
@@ -70,19 +74,13 @@ impl Linked {
     }
 }
 
-/// The bytes that an image stores, as GNU `size` counts them.
-fn flash(build: &Build, file: &Path) -> i64 {
-    let table = build.case.target.arch.tool("size").arg(file).run();
-    table.lines().nth(1).unwrap().split_whitespace().take(2).map(|bytes| bytes.parse::<i64>().unwrap()).sum()
-}
-
 #[test]
 fn the_test_firmware_boots_and_the_printed_savings_are_real() {
     // An unoptimised barelink takes too long over SQLite; `cargo xtask bench size` boots that.
     for case in all_firmware().into_iter().chain(rust_firmware()).filter(|case| !case.name.starts_with("sqlite")) {
         let build = case.build();
         let (plain, shrunk) = (Linked::new(&build, &[]), Linked::booted(&build, &["--shrink"]));
-        let (before, after) = (flash(&build, &plain.file), flash(&build, &shrunk.file));
+        let (before, after) = (plain.flash(&build), shrunk.flash(&build));
         assert!(after <= before, "{} grew from {before} to {after}", build.case.name);
         let parts = shrunk.printed.lines().skip(1).filter_map(|line| line.split(' ').next_back()?.parse::<i64>().ok());
         assert_eq!(parts.sum::<i64>(), before - after, "{}: {}", build.case.name, shrunk.printed);

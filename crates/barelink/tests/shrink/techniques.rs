@@ -2,7 +2,7 @@
 
 use barelink_testkit::{Elf, Run, firmware, read, tool};
 
-use crate::{Linked, barelink, cases, flash};
+use crate::{Linked, barelink, cases};
 
 const TECHNIQUES: [&str; 9] =
     ["unwind", "strings", "fold", "order", "small-data", "relax", "tails", "outline", "springboards"];
@@ -91,7 +91,7 @@ fn the_init_routine_copies_clears_and_unpacks() {
         let build = case.build();
         let (plain, shrunk) = (Linked::booted(&build, &[]), Linked::booted(&build, &["--shrink"]));
         assert!(shrunk.saved("compress") > Some(700), "{}: {}", build.case.name, shrunk.printed);
-        assert!(flash(&build, &shrunk.file) < flash(&build, &plain.file) - 700);
+        assert!(shrunk.flash(&build) < plain.flash(&build) - 700);
         assert_eq!(shrunk.record().unpacked[0].0.0, shrunk.address("ram_start"));
         let proof = tool(env!("CARGO_BIN_EXE_barelink")).arg("check").arg(&shrunk.file).outcome();
         assert!(proof.succeeded(), "{proof}");
