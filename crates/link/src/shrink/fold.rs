@@ -5,6 +5,7 @@
 //! A function whose address has an identity is folded as well, but keeps a stub: one jump, at an address of its own.
 
 use super::identity::{is_nameless, owner_of_jump_table, takes_identity};
+use super::partition::equal_nodes;
 use super::survey::{self, Survey};
 use super::work::{Work, made};
 use super::{Fold, Label};
@@ -160,19 +161,8 @@ impl<'f, 'w> Folder<'f, 'w> {
         self.nodes = candidates.iter().copied().zip(0..).collect();
 
         let (contents, edges): (Vec<_>, Vec<_>) = candidates.iter().map(|&id| self.describe(id)).unzip();
-        let (mut classes, mut count) = number(contents.into_iter());
-        loop {
-            let neighbours = |node: usize| edges[node].iter().map(|&edge| classes[edge]).collect::<Vec<_>>();
-            let (split, new_count) = number((0..candidates.len()).map(|node| (classes[node], neighbours(node))));
-            classes = split;
-            if std::mem::replace(&mut count, new_count) == new_count {
-                break;
-            }
-        }
-        let mut members = vec![Vec::new(); count];
-        candidates.into_iter().zip(classes).for_each(|(id, class)| members[class].push(id));
-        members.retain(|class| class.len() > 1);
-        members
+        let sections = |class: Vec<usize>| class.into_iter().map(|node| candidates[node]).collect();
+        equal_nodes(contents, &edges).into_iter().map(sections).collect()
     }
 
     /// What must agree at once, and the sections whose classes must agree.
@@ -221,16 +211,6 @@ fn is_tabled(work: &Work, relocation: &Relocation) -> bool {
         Demand::Pointer => work.options.is_position_independent(),
         _ => false,
     }
-}
-
-/// Numbers the distinct keys in order of appearance, and counts them.
-fn number<K: Eq + std::hash::Hash>(keys: impl Iterator<Item = K>) -> (Vec<usize>, usize) {
-    let mut known = Map::default();
-    let numbers = keys.map(|key| {
-        let next = known.len();
-        *known.entry(key).or_insert(next)
-    });
-    (numbers.collect(), known.len())
 }
 
 /// A jump to `kept` that takes over the symbols of `id`, if that saves anything.

@@ -14,6 +14,7 @@ mod identity;
 mod init;
 mod order;
 mod pack;
+mod partition;
 mod relocation;
 mod riscv;
 mod strings;
