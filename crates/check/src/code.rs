@@ -32,6 +32,20 @@ impl Instruction {
         }
     }
 
+    /// Whether it may give the stack pointer a value that does not come from the old one.
+    pub fn may_switch_stacks(&self) -> bool {
+        use arm::Op::{Add, Cps, Msr, Sub};
+        match self {
+            Self::Arm(it) if matches!(it.op, Msr | Cps) => true,
+            Self::Arm(it) if matches!(it.op, Add | Sub) => it.rd == arm::SP && it.rn != arm::SP,
+            Self::Arm(it) => it.writes() >> arm::SP & 1 == 1 && (it.rn != arm::SP || it.rd == arm::SP),
+            Self::RiscV(it) => {
+                let is_step = matches!(it.op, riscv::Op::Addi | riscv::Op::Add | riscv::Op::Sub) && it.rs1 == riscv::SP;
+                it.writes() >> riscv::SP & 1 == 1 && !is_step
+            }
+        }
+    }
+
     pub fn is_float(&self) -> bool {
         match self {
             Self::Arm(it) => it.op.is_float(),

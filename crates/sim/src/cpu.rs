@@ -30,7 +30,7 @@ pub enum Register {
     ProcessSp,
     /// The stack pointer of the mode with these CPSR bits.
     BankedSp(u8),
-    /// VTOR, VBAR or `mtvec`.
+    /// VTOR as it was written, with the bits that it ignores; VBAR; or `mtvec`.
     VectorBase,
     Cpacr,
 }

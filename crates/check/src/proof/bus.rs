@@ -148,6 +148,12 @@ impl<'r> ProofBus<'r> {
         crate::code::places_of_constant(program, value).iter().any(is_unused)
     }
 
+    /// Whether the stack pointer has come down into a section of variables.
+    pub fn has_sunk(&self, before: Call, now: Call) -> bool {
+        let is_entered = |range: &Range<u64>| range.contains(&now.sp.bits) && before.sp.bits >= range.end;
+        now.sp.bits < before.sp.bits && self.variables.iter().any(is_entered)
+    }
+
     /// Changes whenever the program does something new.
     pub fn progress(&self) -> u64 {
         (self.executed.len() as u64).wrapping_sub(self.ledger.outstanding)
@@ -262,11 +268,8 @@ impl Bus for ProofBus<'_> {
             return;
         }
         self.first_stack.get_or_insert(call.sp.bits);
-        if let Some(before) = self.last_call.replace(call).filter(|before| call.sp.bits < before.sp.bits) {
-            let is_entered = |range: &Range<u64>| range.contains(&call.sp.bits) && before.sp.bits >= range.end;
-            if self.halt.is_none() && self.variables.iter().any(is_entered) {
-                self.halt = Some(Halt::StackSank(before, call));
-            }
+        if let Some(before) = self.last_call.replace(call).filter(|&before| self.has_sunk(before, call)) {
+            self.halt.get_or_insert(Halt::StackSank(before, call));
         }
     }
 

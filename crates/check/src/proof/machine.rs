@@ -1,5 +1,7 @@
 //! One run of the image: from reset to the goal, and a short way beyond.
 
+use std::ops::Range;
+
 use barelink_image::RunAddress;
 use barelink_isa::{arm, riscv};
 use barelink_sim::{Call, Cpu, Decides, Fault, Origin, Register, Semihost, Stop, UndefinedUse, Value};
@@ -9,6 +11,7 @@ use super::devices::{Plan, Site};
 use super::duties::{Constructor, Duties};
 use super::goal::Goal;
 use super::ledger::Phase;
+use crate::code;
 use crate::program::Program;
 use crate::rules::stack_top;
 use crate::start::Start;
@@ -36,7 +39,7 @@ pub enum End {
     /// The stack reaches this address, which is not RAM.
     StackOutside(u64),
     StackOverflow(Call),
-    /// A loop of words has stepped over this end of a section, and out of RAM.
+    /// A loop has stepped over this end of a section, and out of RAM.
     Runaway(u64),
 }
 
@@ -227,6 +230,9 @@ impl<'r, 'p> Machine<'r, 'p> {
         if matches!(stop, Stop::Budget) && count == SLICE && self.bus.progress() == progress {
             self.cpu.skip_to_timer();
         }
+        if let Some(call) = self.frame_overflow() {
+            return Err(End::StackOverflow(call));
+        }
         self.resume_after(stop)
     }
 
@@ -270,10 +276,12 @@ impl<'r, 'p> Machine<'r, 'p> {
 
     /// Decides whether an address outside known RAM is a stack's or a peripheral's.
     fn classify(&mut self, address: u64) -> Result<(), End> {
-        if let Some(end) = self.bus.ledger.swept_by(self.cpu.pc()).map(|account| account.range.end) {
-            // With a proper end to stop at, the loop is meant to fill more RAM than the script declares.
+        if let Some(Range { start, end }) = self.bus.ledger.swept_by(self.cpu.pc()).map(|it| it.range.clone()) {
+            // A loop that begins with RAM and has a proper end is meant to fill more than the script declares.
+            let map = &self.program.map;
+            let is_meant = end % 4 == 0 && map.area_at(start).is_none_or(|area| area.range.start == start);
             self.bus.vet(address);
-            return if end % 4 == 0 || !self.program.map.is_bounded { Ok(()) } else { Err(End::Runaway(end)) };
+            return if is_meant || !map.is_bounded { Ok(()) } else { Err(End::Runaway(end)) };
         }
         let near = |sp: &Value| sp.is_defined() && address.wrapping_sub(sp.bits).wrapping_add(256) < 256 + 2048;
         let stacks = [Register::Sp, Register::ProcessSp].map(|register| self.register(register));
@@ -294,6 +302,21 @@ impl<'r, 'p> Machine<'r, 'p> {
             _ => self.bus.vet(address),
         }
         Ok(())
+    }
+
+    /// The bus sees the stack at calls, which misses the frame of a function that makes none.
+    fn frame_overflow(&self) -> Option<Call> {
+        let before = self.bus.last_call?;
+        let now = Call { pc: self.cpu.pc(), sp: self.register(Register::Sp), ..before };
+        if !now.sp.is_defined() || !self.bus.has_sunk(before, now) || !self.is_overflow(before, now) {
+            return None;
+        }
+        let (program, mut is_switched) = (self.program, false);
+        let entry = program.firmware.symbol_at(RunAddress(now.pc))?.address().0;
+        code::visit(program, std::slice::from_ref(&(entry..now.pc)), program.symbols(), &mut |_, instruction| {
+            is_switched |= instruction.may_switch_stacks();
+        });
+        (!is_switched && before.target & !1 == entry).then_some(now)
     }
 
     /// Whether the stack grew into a variable, and was not switched to one.

@@ -1,23 +1,30 @@
-//! Constructors that `--gc-sections` removed.
+//! Constructors that `--gc-sections` or the script removed.
 
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::CONSTRUCTORS_DROPPED;
 use barelink_image::record::ScriptItem;
 
 use crate::program::{Program, quoted, text};
-use crate::{Finding, names};
+use crate::{Finding, Gravity, names};
 
 pub fn check(program: &Program) -> Option<Finding> {
     let mut dropped = program.constructor_lists().to_vec();
-    dropped.retain(|input| program.is_collected(input) && !is_toolchain(&program.file_of(input)));
+    // Beside one that is kept, a list may also have gone as the second copy of a C++ group.
+    let has_none = dropped.iter().all(|input| input.address.is_none());
+    dropped.retain(|input| (has_none || program.is_collected(input)) && !is_toolchain(&program.file_of(input)));
     let list = text(dropped.first()?.name);
     let family = list.split('.').nth(1).unwrap_or_default();
     let mut files: Vec<String> = dropped.iter().map(|input| program.file_of(input)).collect();
     files.dedup();
-    let message = format!("`--gc-sections` removed `{list}`, so its constructors never run");
+    let (gravity, cause) = match dropped.iter().any(|input| program.is_collected(input)) {
+        true => (Gravity::Fault, "`--gc-sections` removed"),
+        false => (Gravity::Suspect, "the script discards"),
+    };
+    let message = format!("{cause} `{list}`, so its constructors never run");
     let diagnostic = Diagnostic::error(&CONSTRUCTORS_DROPPED, message);
     let diagnostic = program.quote(diagnostic, ScriptItem::Section(&format!(".{family}")), String::new());
-    Some(Finding::fault(
+    Some(Finding::new(
+        gravity,
         (diagnostic.note(format!("they come from {}", quoted(&files))))
             .help(format!("write `KEEP(*(SORT(.{family}.*))) KEEP(*(.{family}))`")),
     ))

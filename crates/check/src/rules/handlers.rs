@@ -1,5 +1,7 @@
 //! Interrupt handlers that were written but never replaced their weak default.
 
+use std::borrow::Cow;
+
 use barelink_diag::catalog::boot::HANDLER_NOT_USED;
 use barelink_diag::{Diagnostic, demangle};
 use barelink_image::record::Global;
@@ -31,9 +33,18 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     strays.extend(program.unreferenced_functions(|it| !it.is_weak && is_handler_name(it.name) && !is_vector(it)));
     for stray in &strays {
         let spellings = spellings.get_or_insert_with(|| defaults.iter().map(|it| Spelling::of(it)).collect::<Vec<_>>());
+        let is_scoped = stray.name.starts_with(b"_ZN");
+        let has_default_name =
+            || stray.name.strip_suffix(b"Ev").is_some_and(|path| defaults.iter().any(|it| path.ends_with(it)));
         // Unless it is plain that no vector leads to the function, only a sure likeness counts.
-        let is_stray = program.record.is_some() && (program.is_cortex_m() || stray.value.is_none());
-        let loosest = if is_stray { Likeness::Part } else { Likeness::Letters };
+        let loosest = match (program.record, stray.value) {
+            // A driver's member function is often named after the handler that is to call it, in its own style.
+            (Some(_), None) if is_scoped && has_default_name() => Likeness::Letters,
+            _ if is_scoped => continue,
+            (Some(_), None) => Likeness::Relative,
+            (Some(_), _) if program.is_cortex_m() => Likeness::Part,
+            _ => Likeness::Letters,
+        };
         let spelling = Spelling::of(stray.name);
         let alike = spellings.iter().zip(&defaults).filter_map(|(it, name)| Some((spelling.likeness(it)?, name)));
         let is_toolchain = || {
@@ -95,6 +106,8 @@ enum Likeness {
     Typo,
     /// The name on a related chip, as `TIM1_UP` is to `TIM1_UP_TIM10`.
     Part,
+    /// The same unit and numbers in other words, as `DMA1_Channel0` is to `DMA1_Stream0`.
+    Relative,
 }
 
 struct Spelling {
@@ -107,7 +120,8 @@ struct Spelling {
 impl Spelling {
     fn of(symbol: &[u8]) -> Self {
         let name = plain_name(symbol).to_ascii_lowercase();
-        let name = text(&name);
+        // ARM's manuals and some vendors say SVCall where CMSIS says SVC.
+        let name = name.replace("svcall", "svc");
         let stem = ["irqhandler", "irq_handler", "handler", "isr", "irq"]
             .iter()
             .find_map(|it| name.strip_suffix(it).filter(|stem| !stem.is_empty()));
@@ -138,14 +152,36 @@ impl Spelling {
             return Some(Likeness::Typo);
         }
         let is_numbered = self.words.first().is_some_and(|word| digits(word.as_bytes()).next().is_some());
-        (is_numbered && self.words.iter().all(|word| default.words.contains(word))).then_some(Likeness::Part)
+        if is_numbered && self.words.iter().all(|word| default.words.contains(word)) {
+            return Some(Likeness::Part);
+        }
+        let is_same_unit = is_numbered && self.words.first() == default.words.first();
+        let is_reworded = is_same_unit && self.words[1..].iter().any(|word| digits(word.as_bytes()).next().is_some());
+        let is_reordered = self.words.last().is_some_and(|it| it.parse::<u32>().is_ok())
+            && self.without_digits().eq(default.without_digits());
+        ((is_reworded || is_reordered) && self.numbers() == default.numbers()).then_some(Likeness::Relative)
+    }
+
+    /// In sorted order.
+    fn numbers(&self) -> Vec<&str> {
+        let runs = self.words.iter().flat_map(|word| word.split(|letter: char| !letter.is_ascii_digit()));
+        let mut numbers: Vec<&str> = runs.filter(|run| !run.is_empty()).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    fn without_digits(&self) -> impl Iterator<Item = &u8> {
+        self.letters.iter().filter(|letter| !letter.is_ascii_digit())
     }
 }
 
-/// `SysTick_Handler` for the C++ function `_Z15SysTick_Handlerv`.
-fn plain_name(symbol: &[u8]) -> &[u8] {
-    let mangled = symbol.strip_prefix(b"_Z").and_then(|rest| rest.strip_suffix(b"v"));
-    mangled.map_or(symbol, |rest| &rest[rest.iter().take_while(|letter| letter.is_ascii_digit()).count()..])
+/// `SysTick_Handler` for a C++ function of that name without parameters, in whatever namespace.
+fn plain_name(symbol: &[u8]) -> Cow<'_, str> {
+    let name = demangle(symbol);
+    match name.strip_suffix("()").and_then(|path| path.rsplit("::").next()) {
+        Some(last) => last.to_owned().into(),
+        None => name,
+    }
 }
 
 /// Whether two neighbouring letters changed places, or one letter inside a long word is wrong.
@@ -184,6 +220,12 @@ mod tests {
             ("SysTikc_Handler", "SysTick_Handler", Some(Likeness::Typo)),
             ("SysTock_Handler", "SysTick_Handler", Some(Likeness::Typo)),
             ("TIM1_UP_IRQHandler", "TIM1_UP_TIM10_IRQHandler", Some(Likeness::Part)),
+            ("SVCall_Handler", "SVC_Handler", Some(Likeness::Letters)),
+            ("_ZN3app15SysTick_HandlerEv", "SysTick_Handler", Some(Likeness::Letters)),
+            ("DMA1_Channel0_IRQHandler", "DMA1_Stream0_IRQHandler", Some(Likeness::Relative)),
+            ("EXTI10_15_IRQHandler", "EXTI15_10_IRQHandler", Some(Likeness::Relative)),
+            ("I2C1_EV_IRQHandler", "I2C2_EV_IRQHandler", None),
+            ("TIM1_CC_IRQHandler", "TIM1_UP_IRQHandler", None),
             ("TIM3_IRQHandler", "TIM2_IRQHandler", None),
             ("GPIOF_Handler", "GPIOE_Handler", None),
             ("Irq_Handler", "Fiq_Handler", None),

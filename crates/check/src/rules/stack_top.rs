@@ -6,7 +6,7 @@ use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{BAD_STACK, BOOT_ROM_RULE};
 use barelink_image::{RunAddress, Symbol};
 
-use crate::memory_map::Medium;
+use crate::memory_map::{Medium, run_range};
 use crate::program::{Program, hex, span};
 use crate::{Finding, names};
 
@@ -41,6 +41,7 @@ pub fn misaligned(program: &Program, top: u64, alignment: u64, what: &str) -> Op
 pub fn misplaced(program: &Program, top: u64, what: &str) -> Option<Diagnostic> {
     outside_ram(program, top, what)
         .or_else(|| inside_data(program, top, what))
+        .or_else(|| at_wrong_end(program, top, what))
         .or_else(|| inside_iap(program, top, what))
 }
 
@@ -97,6 +98,22 @@ fn inside_data(program: &Program, top: u64, what: &str) -> Option<Diagnostic> {
             ))
             .help("start the stack at the end of RAM, or reserve a section for it"),
     )
+}
+
+/// The pointer marks the bottom of the room that was reserved for it, just above other contents.
+fn at_wrong_end(program: &Program, top: u64, what: &str) -> Option<Diagnostic> {
+    let room = program.firmware.section_at(RunAddress(top)).filter(|section| section.run_address.0 == top)?;
+    let below = (1..=TOP_SLACK).find_map(|gap| program.firmware.section_at(RunAddress(top.wrapping_sub(gap))))?;
+    let holds_variables = names::is_data(below.name) || names::is_zeroed(below.name);
+    // Several stacks may lie in a row, and the first may be an array at the end of `.bss`.
+    let holds_stack =
+        || program.symbols().iter().any(|it| run_range(below).contains(&it.value) && names::is_stack(it.name));
+    (names::is_stack(room.name) && holds_variables && !holds_stack()).then(|| {
+        let diagnostic = about(program, top, what, &format!("is at the bottom of `{}`", room.name_text()));
+        (program.at_section(diagnostic, room))
+            .note(format!("a stack grows down, so it overwrites `{}`", below.name_text()))
+            .help("define that symbol after the reserved room")
+    })
 }
 
 fn inside_iap(program: &Program, top: u64, what: &str) -> Option<Diagnostic> {

@@ -2,8 +2,9 @@
 
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{BAD_VECTOR, NO_VECTOR_TABLE, START_NOT_FIRST, VECTOR_TABLE_ALIGNMENT};
+use barelink_image::elf::abi;
 use barelink_image::record::{ScriptItem, Selection};
-use barelink_image::{RunAddress, Section};
+use barelink_image::{RunAddress, Section, Symbol};
 use barelink_isa::arm::Architecture;
 use barelink_sim::Core;
 
@@ -12,7 +13,7 @@ use crate::start::{self, Start, VectorTable};
 use crate::{Finding, names};
 
 /// VTOR ignores the bits below this.
-const LEAST_ALIGNMENT: u64 = 128;
+pub const LEAST_ALIGNMENT: u64 = 128;
 
 pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     let faults = match program.start() {
@@ -20,8 +21,8 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
             [not_first(program, table).or_else(|| misaligned(program, table)), bad_vector(program, table)]
         }
         Start::NoVectors => [lost_table(program), None],
-        Start::Code(_) => [lost_arm_table(program), None],
-        Start::Misplaced => [lost_arm_table(program).or_else(|| Some(entry_not_first(program))), None],
+        Start::Code(_) => [lost_start(program), None],
+        Start::Misplaced => [lost_start(program).or_else(|| Some(entry_not_first(program))), None],
     };
     findings.extend(faults.into_iter().flatten().map(Finding::fault));
 }
@@ -57,6 +58,35 @@ fn lost_table(program: &Program) -> Option<Diagnostic> {
 
 fn is_in_ram(program: &Program, section: &Section) -> bool {
     section.is_allocated() && program.map.medium_at(section.run_address.0) == Some(crate::memory_map::Medium::Ram)
+}
+
+fn lost_start(program: &Program) -> Option<Diagnostic> {
+    lost_arm_table(program).or_else(|| entry_not_loaded(program))
+}
+
+/// Assembly code in a section of its own name has no flags unless it asks for them.
+fn entry_not_loaded(program: &Program) -> Option<Diagnostic> {
+    let entry = program.firmware.entry().0 & !1;
+    let may_hold_entry = |section: &Section| {
+        let is_note = section.name.starts_with(b".debug") || section.name == b".comment";
+        let is_contents = section.kind == abi::SHT_PROGBITS && !is_note;
+        is_contents && !section.is_allocated() && section.size > 0 && section.run_address.0 == entry
+    };
+    let section = program.firmware.sections.iter().find(|section| may_hold_entry(section))?;
+    let is_entry =
+        |it: &&Symbol| it.section_index() == Some(section.index) && it.address().0 == entry && !it.is_local();
+    let label = program.symbols().iter().find(is_entry).filter(|_| entry != 0)?.name_text();
+    let diagnostic =
+        Diagnostic::error(&START_NOT_FIRST, format!("the entry point `{label}` is not part of the loaded image"));
+    Some(
+        program
+            .quote(
+                diagnostic,
+                ScriptItem::Section(&section.name_text()),
+                "is not allocated, so no flasher writes it".into(),
+            )
+            .help("give its section flags where it is defined: `.section NAME, \"ax\"`"),
+    )
 }
 
 /// A classic ARM core takes its exceptions at address 0, where each vector is a jump.

@@ -173,7 +173,7 @@ impl Arm {
         for (index, value) in (0..).zip(contents).filter(|_| frame >= limit) {
             port.store(frame.wrapping_add(4 * index).into(), 4, value.wide())?;
         }
-        let handler = port.load(self.vector_base.wrapping_add(4 * exception).into(), 4)?;
+        let handler = port.load(self.vector_table().wrapping_add(4 * exception).into(), 4)?;
         let handler = port.decide(Decides::JumpTarget, handler)?;
 
         let mut code = 0xffff_ffe1;

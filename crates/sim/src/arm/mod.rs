@@ -64,6 +64,11 @@ fn merge(old: Word, new: Word, mask: u32) -> Word {
 }
 
 impl Arm {
+    /// VTOR ignores its low bits.
+    fn vector_table(&self) -> u32 {
+        self.vector_base & !0x7f
+    }
+
     pub fn new(features: Features) -> Self {
         let microcontroller = features.is_microcontroller();
         let baseline = microcontroller && features.thumb < Thumb::Two;

@@ -299,7 +299,7 @@ impl Arm {
                 let requests = pending(NMI, 31) | pending(PEND_SV, 28) | pending(SYSTICK, 26);
                 requests | system.most_urgent().unwrap_or(0) << 12 | is_outermost | self.special.exception
             }
-            VTOR => self.vector_base,
+            VTOR => self.vector_table(),
             AIRCR => 0xfa05_0000 | system.priority_group << 8,
             CCR => system.configuration,
             CPACR => self.cpacr,
@@ -347,7 +347,7 @@ impl Arm {
                     }
                 }
             }
-            VTOR => self.vector_base = word & !0x7f,
+            VTOR => self.vector_base = word,
             AIRCR if word >> 16 == 0x05fa => {
                 (system.priority_group, system.reset_requested) = (word >> 8 & 7, word & 4 != 0)
             }

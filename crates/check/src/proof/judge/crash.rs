@@ -20,6 +20,7 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
     let is_starting = machine.arrival.is_none() && !matches!(machine.goal, Goal::DutiesMet { .. });
     let is_guess = bus.is_astray || bus.guessed_address_at == Some(machine.end_pc);
     match end {
+        _ if !bus.has_guessed && wrong_state(machine).is_some() => true,
         End::Fault(Fault::FpuOff) => true,
         End::Undefined(used) => !bus.has_guessed || used.decides == Decides::Address && pointer_register(machine, used),
         End::StackOutside(_) | End::StackOverflow(_) | End::Runaway(_) | End::Fault(Fault::Unaligned { .. }) => {
@@ -37,6 +38,24 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
     }
 }
 
+/// A classic ARM core's state, and that of the function it is in, if they differ.
+fn wrong_state(machine: &Machine) -> Option<(&'static str, &'static str)> {
+    const THUMB_STATE: u64 = 0x20;
+    let (program, pc) = (machine.program, machine.end_pc);
+    if program.is_riscv() || program.is_cortex_m() {
+        return None;
+    }
+    let function = program.firmware.symbol_at(RunAddress(pc)).filter(|it| it.is_function() && it.size > 0)?;
+    // A function may change state part of the way through, as veneers do.
+    let marks = program.symbols().iter().filter(|it| (function.address().0..=pc).contains(&it.value));
+    let (_, kind) = marks.filter_map(|it| Some((it.value, it.mapping()?))).max()?;
+    match (machine.register(Register::Status).bits & THUMB_STATE != 0, kind) {
+        (true, b'a') => Some(("Thumb", "ARM")),
+        (false, b't') => Some(("ARM", "Thumb")),
+        _ => None,
+    }
+}
+
 fn pointer_register(machine: &Machine, used: UndefinedUse) -> bool {
     let pointers: &[u8] = if machine.program.is_riscv() { &[riscv::SP, riscv::GP, THREAD_POINTER] } else { &[arm::SP] };
     matches!(used.origin, Origin::Register(number) if pointers.contains(&number))
@@ -47,6 +66,10 @@ const THREAD_POINTER: u8 = 4;
 pub fn explain(machine: &Machine, end: End) -> Diagnostic {
     let program = machine.program;
     let place = program.code_at(machine.end_pc);
+    if let Some((state, code)) = wrong_state(machine) {
+        return Diagnostic::error(&START_UP_FAULT, format!("{place} is {code} code, but runs in {state} state"))
+            .help("enter it with `bx`, not `mov pc` or `ldr pc`, and mark assembly with `.type NAME, %function`");
+    }
     match end {
         End::Undefined(used) => undefined(machine, used),
         End::Fault(Fault::FpuOff) => {
@@ -61,6 +84,15 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
         End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => {
             wiped_stack(machine).unwrap_or_else(|| bad_jump(machine, fault))
         }
+        End::Runaway(end) if end % 4 == 0 => {
+            let section = program.firmware.section_at(RunAddress(end - 1));
+            let name = section.map(|section| section.name_text()).unwrap_or_default();
+            let message = format!("the loop that sets up `{name}` runs on past the end of RAM");
+            let diagnostic = Diagnostic::error(&START_UP_FAULT, message);
+            (section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section)))
+                .note(format!("{place} does not stop at {}", program.labelled(end)))
+                .help("check its end, and whether its length counts bytes or words")
+        }
         End::Runaway(end) => {
             let message = format!("a start-up loop never meets its end, {}", program.labelled(end));
             (program.at_label(Diagnostic::error(&START_UP_FAULT, message), end))
@@ -73,7 +105,9 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
             let top = tops.into_iter().flatten().find(|top| top.abs_diff(address) < 4096);
             let of_top = top.and_then(|top| stack_top::outside_ram(program, top, "the stack pointer"));
             let message = format!("the stack reaches {}, which is not RAM", hex(address));
-            of_top.unwrap_or_else(|| Diagnostic::error(&BAD_STACK, message)).note(format!("{place} uses it"))
+            let start = top.map(|top| format!("it starts at {}", program.labelled_stack(top)));
+            let sunk = || start.into_iter().fold(Diagnostic::error(&BAD_STACK, message), Diagnostic::note);
+            of_top.unwrap_or_else(sunk).note(format!("{place} uses it"))
         }
         End::StackOverflow(call) => {
             let section = program.firmware.section_at(RunAddress(call.sp.bits));
@@ -188,7 +222,7 @@ fn bad_jump(machine: &Machine, fault: Fault) -> Diagnostic {
 }
 
 /// The Cortex-M exception that is being handled, or 0.
-fn exception(machine: &Machine) -> usize {
+pub fn exception(machine: &Machine) -> usize {
     if machine.program.is_cortex_m() { machine.register(Register::Status).bits as usize & 0x1ff } else { 0 }
 }
 

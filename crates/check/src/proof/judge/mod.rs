@@ -5,6 +5,7 @@ mod crash;
 mod memory;
 mod modes;
 mod registers;
+mod vector_base;
 
 use super::goal::Goal;
 use super::machine::{End, Machine};
@@ -50,6 +51,7 @@ pub fn conclude(Run { mut machine, end }: Run, findings: &mut Vec<Finding>) -> P
     faults.extend(crash::default_handler(&machine, end));
     findings.extend(faults.into_iter().map(Finding::fault));
     if machine.arrival.is_some() && !is_sure_crash {
+        findings.extend(vector_base::judge(&machine, end).map(Finding::suspect));
         registers::judge(&machine, is_finished, findings);
         modes::judge(&mut machine, findings);
     }

@@ -24,7 +24,7 @@ fn mode_name(status: u64) -> &'static str {
     match status & 0x1f {
         0x11 => "FIQ",
         0x12 => "IRQ",
-        0x13 => "supervisor",
+        0x13 => "supervisor (SVC)",
         0x17 => "abort",
         0x1b => "undefined-instruction",
         0x1f => "system",
