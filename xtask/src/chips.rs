@@ -1,4 +1,4 @@
-//! `cargo xtask chips DIR`: rewrites the chip table from an unpacked probe-rs package.
+//! `cargo xtask chips DIR...`: rewrites the chip table from probe-rs's unpacked packages.
 //!
 //! `crates/chips/src/table.rs` describes the format that this writes.
 
@@ -56,26 +56,28 @@ struct Access {
     boot: bool,
 }
 
-pub fn run(package: &Path) -> Result<()> {
-    let manifest = fs::read_to_string(package.join("Cargo.toml"))?;
+pub fn run(packages: &[String]) -> Result<()> {
+    let manifest = fs::read_to_string(Path::new(packages.first().context("name a folder")?).join("Cargo.toml"))?;
     let version = manifest.lines().find_map(|line| line.strip_prefix("version = ")).context("no version")?;
     let mut text = format!(
         "# Written by `cargo xtask chips` from the target descriptions of probe-rs {}, https://probe.rs.\n\
          # The data is the work of the probe-rs contributors, under the licence MIT OR Apache-2.0.\n",
         version.trim_matches('"')
     );
-    for file in entries(&package.join("targets")) {
+    for file in packages.iter().flat_map(|package| entries(&Path::new(package).join("targets"))) {
         let family: Family =
             serde_yaml_ng::from_slice(&fs::read(&file)?).with_context(|| file.display().to_string())?;
         let mut names_by_map = BTreeMap::<String, String>::new();
-        for variant in &family.variants {
+        for variant in family.variants.iter().filter(|variant| variant.cores.iter().all(|core| core.kind != "xtensa")) {
             let names = names_by_map.entry(map_line(variant)).or_default();
             let packages = variant.package_variants.iter().filter(|package| **package != variant.name);
             names.extend([&variant.name].into_iter().chain(packages).flat_map(|name| [name.as_str(), "\t"]));
             names.pop();
             names.push('\n');
         }
-        writeln!(text, "[{}]", family.name)?;
+        if !names_by_map.is_empty() {
+            writeln!(text, "[{}]", family.name)?;
+        }
         for (map, names) in names_by_map {
             write!(text, "{map}\n{names}")?;
         }

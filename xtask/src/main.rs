@@ -23,7 +23,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   bench [FILTER]        time barelink against its peers
   conformance [FILTER]  link the inputs of GNU ld's own tests with both linkers
   install               install from a git URL and from the packaged crates, and use each result
-  chips FOLDER          rewrite the chip table from an unpacked probe-rs package
+  chips FOLDER...       rewrite the chip table from probe-rs's unpacked packages
   random FIRST COUNT    compare the linkers on seeded random links, and reduce those that differ
   compare [--barelink BINARY] [--gnu LINKER] [--results FOLDER] -- LD_ARGS
                         link with GNU ld and with barelink, and name the first difference";
@@ -36,7 +36,7 @@ fn main() -> Result<ExitCode> {
         Some(("bench", rest)) => bench::run(rest)?,
         Some(("conformance", rest)) => return conformance::run(rest),
         Some(("install", [])) => install::run()?,
-        Some(("chips", [package])) => chips::run(package.as_ref())?,
+        Some(("chips", packages)) => chips::run(packages)?,
         Some(("compare", rest)) => return compare::run(rest),
         Some(("random", [first, count])) => return random::run(first.parse()?, count.parse()?),
         _ => bail!("{USAGE}"),

@@ -45,11 +45,6 @@ impl FelBoard {
         board.returns_to_rom = true;
         Ok(Device::new(Self { board, state: State::InRom }))
     }
-
-    /// Whether code was started and has not been seen to return.
-    pub fn runs_a_program(&self) -> bool {
-        self.state != State::InRom
-    }
 }
 
 impl Soc for FelBoard {

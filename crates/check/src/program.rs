@@ -74,7 +74,8 @@ impl<'a> Program<'a> {
     }
 
     pub fn starts_from_flash(&self) -> bool {
-        self.map.medium_at(self.first.load_address.0) == Some(Medium::Flash)
+        let is_loaded = self.chip.is_some_and(|chip| chip.boot.fills_ram);
+        !is_loaded && self.map.medium_at(self.first.load_address.0) == Some(Medium::Flash)
     }
 
     /// Whether nothing tells what the first memory is, while variables are stored where they run, in another.

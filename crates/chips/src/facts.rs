@@ -38,6 +38,7 @@ fn set(chip: &mut Chip, key: &str, value: &'static str) {
         "checksum" => boot.checksum_offset = Some(hex(value)),
         "protection" => boot.read_protection = Some(hex(value)),
         "header" => boot.has_header = true,
+        "fills" => boot.fills_ram = true,
         "called" => boot.called_by_rom = true,
         "rom" => boot.rom_ram.push(range(value)),
         "iap" => {

@@ -83,6 +83,8 @@ pub struct BootRules {
     pub read_protection: Option<u64>,
     /// The ROM reads a header, so the vector table need not come first.
     pub has_header: bool,
+    /// A boot loader fills RAM from the image, so what runs there needs no copy in flash.
+    pub fills_ram: bool,
     /// The ROM calls the program, which may use the stack that it is given and return.
     pub called_by_rom: bool,
     /// RAM that the ROM uses while it loads the program.

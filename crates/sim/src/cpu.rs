@@ -118,18 +118,6 @@ impl Cpu {
         either!(&mut self.0, engine => engine.core.set_interrupt(line, level));
     }
 
-    /// Makes every unaligned access a fault, for a chip that is stricter than its architecture.
-    pub fn forbid_unaligned(&mut self) {
-        either!(&mut self.0, engine => engine.core.aligned_only = true);
-    }
-
-    /// How many bits of each NVIC priority the chip keeps. The default is the most that the architecture allows.
-    pub fn set_priority_bits(&mut self, bits: u32) {
-        if let Kind::Arm(engine) = &mut self.0 {
-            engine.core.system.priority_mask = !0xffu8.unbounded_shr(bits);
-        }
-    }
-
     pub fn instructions(&self) -> u64 {
         either!(&self.0, engine => engine.clock.instructions)
     }

@@ -49,6 +49,8 @@ pub struct ProofBus<'r> {
     pub last_call: Option<Call>,
     /// The address and value of the latest load from memory.
     pub last_load: (u64, u64),
+    /// The first unaligned word that the core was allowed to load while RAM was owed its values.
+    pub unaligned_load: Option<Access>,
     /// A guess at a peripheral, or junk in RAM, has decided a branch.
     pub has_guessed: bool,
     /// The latest instruction whose address was a guess.
@@ -89,6 +91,7 @@ impl<'r> ProofBus<'r> {
             first_stack: None,
             last_call: None,
             last_load: (0, 0),
+            unaligned_load: None,
             has_guessed: false,
             guessed_address_at: None,
             has_guessed_jump: false,
@@ -233,6 +236,9 @@ impl Bus for ProofBus<'_> {
         let is_owing = self.ledger.outstanding > 0;
         if is_owing {
             self.ledger.loaded(access.address, value);
+            if access.size >= 4 && !access.address.is_multiple_of(4) {
+                self.unaligned_load.get_or_insert(access);
+            }
         }
         if value.bits == CPACR || is_owing && self.bounds.contains(&value.bits) {
             self.constants_read.insert(access.address);

@@ -152,6 +152,9 @@ impl<'r, 'p> Machine<'r, 'p> {
                 last_news = self.cpu.instructions();
             }
         }
+        if self.wrong_state().is_some() {
+            return Err(End::Fault(Fault::Undefined));
+        }
         self.arrive();
         Ok(())
     }
@@ -209,6 +212,24 @@ impl<'r, 'p> Machine<'r, 'p> {
     pub fn idle_constructors(&self) -> impl Iterator<Item = &'r Constructor> {
         let idle = self.duties.constructors.iter().filter(|it| !self.bus.executed.contains(&it.address));
         idle.filter(|constructor| constructor.is_required(self.program))
+    }
+
+    /// A classic ARM core's state, and that of the function it is in, if they differ.
+    pub fn wrong_state(&self) -> Option<(&'static str, &'static str)> {
+        const THUMB_STATE: u64 = 0x20;
+        let (program, pc) = (self.program, self.cpu.pc());
+        if program.is_riscv() || program.is_cortex_m() {
+            return None;
+        }
+        let function = program.firmware.symbol_at(RunAddress(pc)).filter(|it| it.is_function() && it.size > 0)?;
+        // A function may change state part of the way through, as veneers do.
+        let marks = program.symbols().iter().filter(|it| (function.address().0..=pc).contains(&it.value));
+        let (_, kind) = marks.filter_map(|it| Some((it.value, it.mapping()?))).max()?;
+        match (self.register(Register::Status).bits & THUMB_STATE != 0, kind) {
+            (true, b'a') => Some(("Thumb", "ARM")),
+            (false, b't') => Some(("ARM", "Thumb")),
+            _ => None,
+        }
     }
 
     /// True where it cannot be told.

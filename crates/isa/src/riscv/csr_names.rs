@@ -2,7 +2,8 @@
 
 /// Each line is a first number, then the names from there on; `-` marks a gap.
 const NAMES: &str = "\
-001 fflags frm fcsr
+001 fflags frm fcsr - - - - vstart vxsat vxrm - - - - vcsr
+015 seed
 100 sstatus - - - sie stvec scounteren - - - senvcfg
 140 sscratch sepc scause stval sip
 14d stimecmp
@@ -18,6 +19,7 @@ const NAMES: &str = "\
 b00 mcycle - minstret
 b80 mcycleh - minstreth
 c00 cycle time instret
+c20 vl vtype vlenb
 c80 cycleh timeh instreth
 f11 mvendorid marchid mimpid mhartid mconfigptr";
 

@@ -20,4 +20,3 @@ pub const GP: u8 = 3;
 /// The second link register, used by `-msave-restore` and outlined code.
 pub const T0: u8 = 5;
 pub const A0: u8 = 10;
-pub const A1: u8 = 11;

@@ -16,6 +16,7 @@ use barelink_diag::{Diagnostic, Result, Severity};
 use barelink_image::formats::Format;
 use barelink_image::{Firmware, InputFile, OutputFile};
 use barelink_inspect::memory::{self, Memory};
+use barelink_inspect::report::LinkMap;
 use serde::{Deserialize, Serialize};
 
 use crate::proof::{Proof, prove};
@@ -94,7 +95,13 @@ impl Builder<'_> {
         }
         let started = SystemTime::now();
         let file = InputFile::open(&self.manifest.root.join(&elf))?;
-        let firmware = Firmware::parse(&elf, &file)?;
+        let mut firmware = Firmware::parse(&elf, &file)?;
+        if self.options.gnu_ld && self.manifest.language != Language::Rust {
+            // Only barelink records the script's regions in the ELF file.
+            let map = self.output("map");
+            firmware.regions =
+                LinkMap::parse(&map, &InputFile::open(&self.manifest.root.join(&map))?, &firmware)?.regions;
+        }
         let (image, path) = (firmware.load_image(), self.manifest.root.join(&bin));
         let proof = prove(&firmware, chip)?;
         if let Some(gap) = barelink_image::formats::binary::huge_gap(&image, Severity::Error) {

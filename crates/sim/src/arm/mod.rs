@@ -29,7 +29,7 @@ pub(crate) struct Arm {
     features: Features,
     microcontroller: bool,
     version: u8,
-    pub aligned_only: bool,
+    aligned_only: bool,
     pc: u32,
     /// Where the running instruction goes on.
     next: u32,

@@ -114,7 +114,7 @@ impl RiscV {
     fn address(&self, it: &Instruction, port: &mut Port, alignment: u8, kind: AccessKind) -> Result<u64, Stop> {
         let address =
             self.unsigned(port.decide(Decides::Address, self.get(it.rs1))?.wrapping_add_signed(it.imm.into()));
-        if address & u64::from(alignment - 1) != 0 && (self.aligned_only || is_between(it.op, Lr, Amomaxu)) {
+        if address & u64::from(alignment - 1) != 0 && is_between(it.op, Lr, Amomaxu) {
             return Err(Fault::Unaligned { address, kind }.into());
         }
         Ok(address)

@@ -18,7 +18,6 @@ use privileged::{Csrs, FCSR, MSTATUS, MTVEC};
 pub(crate) struct RiscV {
     isa: Arc<Isa>,
     pub xlen: u32,
-    pub aligned_only: bool,
     /// The bits that must be clear in the address of an instruction.
     code_alignment: u64,
     pc: u64,
@@ -35,7 +34,6 @@ impl RiscV {
         Self {
             isa: Arc::new(isa.clone()),
             xlen: isa.xlen(),
-            aligned_only: false,
             code_alignment: if isa.has("zca") { 1 } else { 3 },
             pc: 0,
             x,

@@ -84,6 +84,7 @@ fn in_full(chip: &Chip) -> String {
     row("boot", boot.checksum_offset.map(|at| format!("the vector checksum is the word at {at:#x}")));
     row("boot", boot.read_protection.map(|at| format!("the read-protection word is at {at:#x}")));
     row("boot", boot.has_header.then(|| "the boot ROM reads a header".into()));
+    row("boot", boot.fills_ram.then(|| "a boot loader fills RAM from the image".into()));
     row("boot", boot.iap.as_ref().map(|iap| format!("the ROM's flash routines use {}", span(&iap.ram))));
     for range in &boot.rom_ram {
         row("boot", Some(format!("the boot ROM reserves {}", span(range))));
@@ -125,6 +126,7 @@ fn as_json(chip: &Chip) -> Value {
             "checksum_offset": chip.boot.checksum_offset,
             "read_protection": chip.boot.read_protection,
             "has_header": chip.boot.has_header,
+            "fills_ram": chip.boot.fills_ram,
             "rom_ram": chip.boot.rom_ram.iter().map(range).collect::<Vec<_>>(),
             "iap_ram": chip.boot.iap.as_ref().map(|iap| range(&iap.ram)),
         },

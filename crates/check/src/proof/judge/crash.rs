@@ -20,7 +20,7 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
     let is_starting = machine.arrival.is_none() && !matches!(machine.goal, Goal::DutiesMet { .. });
     let is_guess = bus.is_astray || bus.guessed_address_at == Some(machine.end_pc);
     match end {
-        _ if !bus.has_guessed && wrong_state(machine).is_some() => true,
+        _ if !bus.has_guessed && machine.wrong_state().is_some() => true,
         End::Fault(Fault::FpuOff) => true,
         End::Undefined(used) => !bus.has_guessed || used.decides == Decides::Address && pointer_register(machine, used),
         End::StackOutside(_) | End::StackOverflow(_) | End::Runaway(_) | End::Fault(Fault::Unaligned { .. }) => {
@@ -38,24 +38,6 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
     }
 }
 
-/// A classic ARM core's state, and that of the function it is in, if they differ.
-fn wrong_state(machine: &Machine) -> Option<(&'static str, &'static str)> {
-    const THUMB_STATE: u64 = 0x20;
-    let (program, pc) = (machine.program, machine.end_pc);
-    if program.is_riscv() || program.is_cortex_m() {
-        return None;
-    }
-    let function = program.firmware.symbol_at(RunAddress(pc)).filter(|it| it.is_function() && it.size > 0)?;
-    // A function may change state part of the way through, as veneers do.
-    let marks = program.symbols().iter().filter(|it| (function.address().0..=pc).contains(&it.value));
-    let (_, kind) = marks.filter_map(|it| Some((it.value, it.mapping()?))).max()?;
-    match (machine.register(Register::Status).bits & THUMB_STATE != 0, kind) {
-        (true, b'a') => Some(("Thumb", "ARM")),
-        (false, b't') => Some(("ARM", "Thumb")),
-        _ => None,
-    }
-}
-
 fn pointer_register(machine: &Machine, used: UndefinedUse) -> bool {
     let pointers: &[u8] = if machine.program.is_riscv() { &[riscv::SP, riscv::GP, THREAD_POINTER] } else { &[arm::SP] };
     matches!(used.origin, Origin::Register(number) if pointers.contains(&number))
@@ -66,7 +48,7 @@ const THREAD_POINTER: u8 = 4;
 pub fn explain(machine: &Machine, end: End) -> Diagnostic {
     let program = machine.program;
     let place = program.code_at(machine.end_pc);
-    if let Some((state, code)) = wrong_state(machine) {
+    if let Some((state, code)) = machine.wrong_state() {
         return Diagnostic::error(&START_UP_FAULT, format!("{place} is {code} code, but runs in {state} state"))
             .help("enter it with `bx`, not `mov pc` or `ldr pc`, and mark assembly with `.type NAME, %function`");
     }
@@ -77,7 +59,7 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
                 .note(format!("it is in {place}"))
                 .help(registers::how_to_enable_fpu(program))
         }
-        End::Fault(Fault::Unaligned { address, .. }) => unaligned(machine, address),
+        End::Fault(Fault::Unaligned { address, .. }) => unaligned(machine, address, machine.end_pc, "this core"),
         End::Fault(Fault::Lacks(what)) => {
             Diagnostic::error(&CANNOT_EXECUTE, format!("{place} needs {what}, which the chip does not have"))
         }
@@ -158,14 +140,21 @@ fn undefined(machine: &Machine, used: UndefinedUse) -> Diagnostic {
         .note(format!("that happens in {place}"))
 }
 
-fn unaligned(machine: &Machine, address: u64) -> Diagnostic {
+/// RISC-V leaves it to each core whether an unaligned load traps, and those of small chips mostly do.
+pub fn unaligned_copy(machine: &Machine) -> Option<Diagnostic> {
+    let access = machine.bus.unaligned_load.filter(|_| machine.program.is_riscv())?;
+    machine.program.firmware.section_stored_at(LoadAddress(access.address)).filter(|section| section.needs_copy())?;
+    Some(unaligned(machine, access.address, access.pc, "most small RISC-V cores"))
+}
+
+fn unaligned(machine: &Machine, address: u64, pc: u64, cores: &str) -> Diagnostic {
     let program = machine.program;
-    let message = format!("an unaligned access to {} faults on this core", program.labelled(address));
+    let message = format!("an unaligned access to {} faults on {cores}", program.labelled(address));
     let diagnostic = Diagnostic::error(&START_UP_FAULT, message);
     let stored = program.firmware.section_stored_at(LoadAddress(address)).filter(|section| section.needs_copy());
     let section = stored.or_else(|| program.firmware.section_at(RunAddress(address)));
     let diagnostic = section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section));
-    let diagnostic = diagnostic.note(format!("the access is in {}", program.code_at(machine.end_pc)));
+    let diagnostic = diagnostic.note(format!("the access is in {}", program.code_at(pc)));
     match stored.map(|section| section.name_text()) {
         Some(name) => diagnostic.help(format!("align the load image: write `{name} : ALIGN(4)`")),
         None if program.labels(address, None).is_empty() => diagnostic,

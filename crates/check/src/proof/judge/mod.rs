@@ -51,7 +51,8 @@ pub fn conclude(Run { mut machine, end }: Run, findings: &mut Vec<Finding>) -> P
     faults.extend(crash::default_handler(&machine, end));
     findings.extend(faults.into_iter().map(Finding::fault));
     if machine.arrival.is_some() && !is_sure_crash {
-        findings.extend(vector_base::judge(&machine, end).map(Finding::suspect));
+        let suspicions = [crash::unaligned_copy(&machine), vector_base::judge(&machine, end)];
+        findings.extend(suspicions.into_iter().flatten().map(Finding::suspect));
         registers::judge(&machine, is_finished, findings);
         modes::judge(&mut machine, findings);
     }
