@@ -285,18 +285,8 @@ impl Search<'_> {
         let (anchor, cost) = match host {
             Some(host) => (self.repeats[host as usize].anchor, 0),
             None => {
-                let last = &self.steps[first + count - 1];
-                let ending = match last.flow {
-                    Flow::Next if code.is_compressed => 2,
-                    Flow::Next => 4,
-                    _ if last.is_jump => 4 - i64::from(last.size),
-                    _ => 0,
-                };
-                let mut addresses: Vec<_> = starts.iter().map(|&start| self.steps[start].address).collect();
-                addresses.sort_unstable();
-                let zone = self.facts[code.id].zone?;
-                let near = is_compressible.then(|| self.anchors.busiest(zone, &addresses, HOPED_REACH)).flatten();
-                (near.or_else(|| self.anchors.busiest(zone, &addresses, NEARBY))?.0, self.size(first, count) + ending)
+                let (anchor, ending) = self.site(&starts, count, is_compressible)?;
+                (anchor, self.size(first, count) + ending)
             }
         };
         let mut saved = -cost;
@@ -309,6 +299,28 @@ impl Search<'_> {
         });
         let places = || starts.into_iter().map(|start| start..start + count).collect();
         (saved > 0).then(|| Plan { saved, repeat: Repeat { places: places(), way, anchor }, host })
+    }
+
+    /// Where the body for these places goes, and how many bytes its way out adds to the run.
+    fn site(&self, starts: &[usize], count: usize, has_short_entries: bool) -> Option<(Anchor, i64)> {
+        let (code, last) = (self.program.code_of(self.base + starts[0]), &self.steps[starts[0] + count - 1]);
+        let zone = self.facts[code.id].zone?;
+        let near = |addresses: &[u64], reach| Some(self.anchors.busiest(zone, addresses, reach)?.0);
+        // If no jump into the body can be short, the jump out of it can.
+        let callee = last.destination.filter(|_| code.is_compressed && !has_short_entries);
+        if let Some(anchor) = callee.and_then(|to| near(&[self.program.steps[to as usize].address], SHORT_REACH)) {
+            return Some((anchor, 2 - i64::from(last.size)));
+        }
+        let ending = match last.flow {
+            Flow::Next if code.is_compressed => 2,
+            Flow::Next => 4,
+            _ if last.is_jump => 4 - i64::from(last.size),
+            _ => 0,
+        };
+        let mut addresses: Vec<_> = starts.iter().map(|&start| self.steps[start].address).collect();
+        addresses.sort_unstable();
+        let close = has_short_entries.then(|| near(&addresses, HOPED_REACH)).flatten();
+        Some((close.or_else(|| near(&addresses, NEARBY))?, ending))
     }
 
     fn take(&mut self, Plan { repeat, host, .. }: Plan, candidates: &mut [Candidate], mut index: u32) {
