@@ -37,6 +37,18 @@ fn an_unused_string_goes_from_a_section_that_is_live() {
 }
 
 #[test]
+fn a_string_loses_its_padding_only_if_no_code_can_rely_on_it() {
+    for case in cases("strings") {
+        let build = case.build();
+        let code = Elf::read(&Linked::booted(&build, &["--shrink"]).file).section(".text").unwrap().data.clone();
+        let place = |text: &[u8; 5]| code.windows(5).position(|bytes| bytes == text).unwrap();
+        for pair in [[b"hand\0", b"over\0"], [b"list\0", b"item\0"]] {
+            assert!(pair.iter().any(|text| place(text) % 4 != 0), "{}", build.case.name);
+        }
+    }
+}
+
+#[test]
 fn outlining_respects_live_registers_handlers_computed_jumps_and_code_in_ram() {
     for case in cases("registers") {
         let build = case.build();

@@ -11,11 +11,20 @@ use crate::ids::SectionId;
 use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
 use crate::symbols::Definition;
 
+fn is_made_up(symbol: &Named) -> bool {
+    const MADE_UP: [&[u8]; 6] = [b"_ZTV", b"_ZTC", b"CSWTCH.", b"__func__.", b"__FUNCTION__.", b"__PRETTY_FUNCTION__."];
+    MADE_UP.iter().any(|start| symbol.name.starts_with(start))
+}
+
+/// Whether a place is in an object that the source declares, and not in a table or a pool of the compiler's.
+pub fn is_in_variable(facts: &Survey, id: SectionId, offset: u64) -> bool {
+    let before = &facts[id].symbols[..facts[id].symbols.partition_point(|symbol| symbol.offset <= offset)];
+    facts[id].is_compiled && before.last().is_some_and(|it| offset - it.offset < it.size && !is_made_up(it))
+}
+
 /// Read-only data that the compiler made up: literals, jump tables, vtables and exception tables.
 pub fn is_nameless(work: &Work, facts: &Survey, id: SectionId) -> bool {
-    const MADE_UP: [&[u8]; 6] = [b"_ZTV", b"_ZTC", b"CSWTCH.", b"__func__.", b"__FUNCTION__.", b"__PRETTY_FUNCTION__."];
     let (section, symbols) = (work.section(id), &facts[id].symbols);
-    let is_made_up = |symbol: &Named| MADE_UP.iter().any(|start| symbol.name.starts_with(start));
     // A lack of symbols alone proves nothing: they may have been stripped.
     let is_literal = || {
         section.name.starts_with(b".ARM.extab.")

@@ -2,12 +2,14 @@
 //!
 //! A plain link keeps every entry of a live mergeable section, and merges only sections of one alignment and entry
 //! size. Here each output section gets one pool, which also takes the constants that have no name in the source.
-//! Every entry keeps its alignment, because the compiler may have relied on it.
+//! GCC aligns strings to words, and may rely on that. So an entry keeps its alignment, unless it is a string whose
+//! address only stands in the program's own tables, or is only handed to functions of other files.
 
 use barelink_diag::Result;
 
-use super::identity::is_nameless;
+use super::identity::{is_in_variable, is_nameless};
 use super::pack::{Item, end, pack};
+use super::riscv::is_only_handed_on;
 use super::survey::{self, Survey};
 use super::work::{Trial, Work, made};
 use crate::bytes::{Bytes, Map, Set};
@@ -19,8 +21,16 @@ struct Entry {
     offset: u32,
     /// With a string's terminator.
     bytes: Bytes,
+    /// As the input has it.
+    given_alignment: u64,
+    /// The most that one of its uses needs, or zero if it has none.
     alignment: u64,
-    is_used: bool,
+}
+
+impl Entry {
+    fn is_used(&self) -> bool {
+        self.alignment > 0
+    }
 }
 
 pub fn pool(work: &mut Work, facts: &mut Survey, trial: &mut Trial) -> Result<()> {
@@ -29,7 +39,7 @@ pub fn pool(work: &mut Work, facts: &mut Survey, trial: &mut Trial) -> Result<()
     mark_used(work, facts, &mut entries);
     let (mut pools, mut undoing) = (Map::default(), Vec::new());
     for group in &groups {
-        let used: Vec<_> = group.iter().flat_map(|id| &entries[id]).filter(|entry| entry.is_used).collect();
+        let used: Vec<_> = group.iter().flat_map(|id| &entries[id]).filter(|entry| entry.is_used()).collect();
         let start_alignment = used.iter().map(|entry| entry.alignment).max().unwrap_or(1);
         let (bytes, offsets) = lay_out(&used);
         if bytes.len() as u64 >= end(0, group.iter().map(|&id| Item::of(work, trial, id))) {
@@ -42,7 +52,7 @@ pub fn pool(work: &mut Work, facts: &mut Survey, trial: &mut Trial) -> Result<()
         pools.insert(group[0], vec![pool]);
         undoing.push((pool, Edit { is_absent: true, ..Edit::default() }));
         for &id in group {
-            let piece = |entry: &Entry| match entry.is_used.then(|| offsets.next()).flatten() {
+            let piece = |entry: &Entry| match entry.is_used().then(|| offsets.next()).flatten() {
                 Some(offset) => Piece::shared(entry.offset, pool, offset),
                 None => Piece::removed(entry.offset, 0),
             };
@@ -112,9 +122,9 @@ fn split(section: &InputSection) -> Vec<Entry> {
             (true, false) => unit,
             (true, true) => (rest.chunks(unit).take_while(|it| it.iter().any(|&byte| byte != 0)).count() + 1) * unit,
         };
-        let (bytes, alignment) =
+        let (bytes, given_alignment) =
             (&rest[..length.min(rest.len())], 1 << (at as u64 | section.alignment()).trailing_zeros());
-        entries.push(Entry { offset: at as u32, bytes, alignment, is_used: false });
+        entries.push(Entry { offset: at as u32, bytes, given_alignment, alignment: 0 });
         at += length;
     }
     entries
@@ -127,19 +137,29 @@ fn mark_used(work: &Work, facts: &Survey, entries: &mut Map<SectionId, Vec<Entry
             let first = entries.partition_point(|entry| u64::from(entry.offset) <= symbol.offset).saturating_sub(1);
             let end = symbol.offset.saturating_add(symbol.size.max(1));
             let covered = entries[first..].iter_mut().take_while(|entry| u64::from(entry.offset) < end);
-            covered.for_each(|entry| entry.is_used = true);
+            covered.for_each(|entry| entry.alignment = entry.given_alignment);
         }
     }
     // Tables for the host, such as those of a logger, point at strings from sections that are not loaded.
     for &user in work.plan.inputs.iter().filter(|&&id| work.section(id).role != Role::Debug) {
         let file = work.loaded.inputs.file_of(user);
-        for relocation in work.section(user).relocations().iter().filter(|relocation| relocation.symbol != 0) {
+        for (index, relocation) in work.section(user).relocations().iter().enumerate().filter(|it| it.1.symbol != 0) {
             let Some(target) = work.loaded.symbols.referent(file, relocation.symbol) else { continue };
-            let Some(entries) = target.section().and_then(|id| entries.get_mut(&id)) else { continue };
+            let Some((id, entries)) = target.section().and_then(|id| Some((id, entries.get_mut(&id)?))) else {
+                continue;
+            };
             let addend = work.target.addend(&relocation, work.section(user).data);
             let skip = if target.kind == SymbolKind::SECTION { addend.max(0) } else { 0 };
             let after = entries.partition_point(|it| u64::from(it.offset) <= target.value.wrapping_add_signed(skip));
-            entries[after.saturating_sub(1)].is_used = true;
+            let entry = &mut entries[after.saturating_sub(1)];
+            let is_loose = entry.alignment < entry.given_alignment
+                && (work.section(id).flags.has(Flags::STRINGS) && work.section(id).entry_size == 1)
+                && target.value.wrapping_add_signed(addend) == u64::from(entry.offset)
+                && match work.section(user).is_code() {
+                    true => !work.is_arm() && facts[user].is_compiled && is_only_handed_on(work, user, index),
+                    false => is_in_variable(facts, user, relocation.offset),
+                };
+            entry.alignment = if is_loose { 1 } else { entry.given_alignment };
         }
     }
 }
@@ -188,7 +208,7 @@ mod tests {
 
         #[test]
         fn every_entry_is_in_the_pool_and_aligned(all in prop::collection::vec((prop::collection::vec(0..2_u8, 1..7), 0..4_u32), 0..30)) {
-            let entry = |(bytes, power): (Vec<u8>, u32)| Entry { offset: 0, bytes: bytes.leak(), alignment: 1 << power, is_used: true };
+            let entry = |(bytes, power): (Vec<u8>, u32)| Entry { offset: 0, bytes: bytes.leak(), given_alignment: 1 << power, alignment: 1 << power };
             let entries: Vec<_> = all.into_iter().map(entry).collect();
             let (pool, offsets) = lay_out(&entries.iter().collect::<Vec<_>>());
             for (entry, offset) in entries.iter().zip(offsets) {

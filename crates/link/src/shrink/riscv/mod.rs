@@ -4,6 +4,7 @@
 //! and what it jumps to is a small added section, a [`Body`].
 
 mod anchors;
+mod arguments;
 mod body;
 mod calls;
 mod connect;
@@ -20,6 +21,7 @@ mod tokens;
 
 use barelink_diag::Result;
 
+pub use arguments::is_only_handed_on;
 pub use body::{Body, Frame};
 pub use calls::Calls;
 pub use jump::{Jump, Labels};
