@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use barelink_testkit::{Target, cached, compile, empty_folder, read, write};
+use barelink_testkit::{Arch, Target, cached, compile, empty_folder, read, write};
 
 const SHAPES: usize = 8;
 const FLAGS: [&str; 5] = ["-Os", "-g", "-ffunction-sections", "-fdata-sections", "-ffreestanding"];
@@ -14,7 +14,7 @@ const FLAGS: [&str; 5] = ["-Os", "-g", "-ffunction-sections", "-fdata-sections",
 const PLACEHOLDERS: [&str; 3] = ["QSELF", "QNEXT", "QELSE"];
 
 pub const SCRIPT: &str = "ENTRY(reset)
-MEMORY { FLASH (rx) : ORIGIN = 0x10000000, LENGTH = 64M  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64M }
+MEMORY { FLASH (rx) : ORIGIN = 0x10000000, LENGTH = 128M  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64M }
 SECTIONS {
   .text : { KEEP(*(.start)) *(.text .text.*) } > FLASH
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > FLASH
@@ -45,6 +45,13 @@ void reset(void) __attribute__((alias("start")));
 __attribute__((section(".start"))) void *const vectors[] = { stack_top, reset };
 #endif
 "#;
+
+/// The command line of its link, which reads [`SCRIPT`] from `link.ld`.
+pub fn arguments(target: Target, count: usize) -> Vec<String> {
+    let emulation = if target.arch == Arch::Arm { "-marmelf" } else { "-melf32lriscv" };
+    let objects = objects(target, count).into_iter().map(|path| path.display().to_string());
+    [emulation, "-Tlink.ld", "--gc-sections"].map(String::from).into_iter().chain(objects).collect()
+}
 
 /// The cached objects, in link order.
 pub fn objects(target: Target, count: usize) -> Vec<PathBuf> {

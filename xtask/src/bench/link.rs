@@ -161,10 +161,7 @@ impl Inputs {
                 let target = Target::named(target);
                 empty_folder(folder);
                 write(&folder.join("link.ld"), generated::SCRIPT);
-                let emulation = if target.arch == Arch::Arm { "-marmelf" } else { "-melf32lriscv" };
-                let options = [emulation, "-Tlink.ld", "--gc-sections"].map(String::from);
-                let objects = generated::objects(target, count).into_iter().map(|path| path.display().to_string());
-                (target.arch, options.into_iter().chain(objects).collect())
+                (target.arch, generated::arguments(target, count))
             }
         }
     }

@@ -8,6 +8,7 @@ mod generated;
 mod link;
 mod measure;
 mod project;
+mod scale;
 mod size;
 mod tools;
 
@@ -26,6 +27,7 @@ const GROUPS: &[fn(&Bench) -> Result<()>] = &[
     tools::run,
     check::run,
     project::run,
+    scale::run,
 ];
 
 pub struct Bench {
