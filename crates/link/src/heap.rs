@@ -39,7 +39,8 @@ mod glibc {
     fn start_stretch(length: usize) -> *mut libc::c_void {
         // SAFETY: as above.
         unsafe {
-            let top = black_box(libc::malloc(2 * HUGE_PAGE));
+            // Its end stays short of the first huge page, which one small page inside it would rule out.
+            let top = black_box(libc::malloc(SMALL_PAGES - (64 << 10)));
             libc::free(top);
             // A block that is never touched moves the top to just that far below a huge page.
             let start = top.map_addr(|address| (address + SMALL_PAGES).next_multiple_of(HUGE_PAGE) - SMALL_PAGES);

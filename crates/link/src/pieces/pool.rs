@@ -10,6 +10,8 @@ use crate::ids::SectionId;
 use crate::input::{Flags, InputSection, Inputs};
 use crate::{parallel, sorting};
 
+const WARMED: usize = 64;
+
 struct Entry {
     /// Without a string's terminator.
     bytes: Bytes,
@@ -44,6 +46,9 @@ impl Pool {
             ..Self::default()
         };
         for (position, &id) in group.iter().enumerate() {
+            if position.is_multiple_of(WARMED) {
+                inputs.warm(&group[position..group.len().min(position + WARMED)], |_, section| [section.data]);
+            }
             let section = &inputs.sections[id];
             let (owner, unit) =
                 (if dialect.pools_merged_sections() { 0 } else { position }, section.entry_size as usize);

@@ -9,7 +9,7 @@ use barelink_script::ast::Fill;
 
 use super::file_layout::{FileLayout, has_contents};
 use super::{relocations, write_at};
-use crate::ids::SectionId;
+use crate::ids::{Id, SectionId};
 use crate::input::{Made, Role, kind};
 use crate::parallel;
 use crate::pieces::Edit;
@@ -20,6 +20,9 @@ use crate::view::View;
 
 /// Small enough to stay in the cache and to touch few new pages; large enough that system calls do not count.
 const BATCH_SIZE: u64 = 64 << 10;
+/// A large link is written a cohort of neighbouring input sections at a time, whichever outputs they go to. Their
+/// files' symbols and addresses then stay in the cache from one output section to the next.
+const COHORT_SIZE: usize = 2048;
 
 #[derive(Clone, Copy)]
 enum Pattern {
@@ -77,13 +80,18 @@ pub fn write(
     }
     // The kernel takes a large file quicker in larger writes.
     let batch_size = (file.end / 32).clamp(BATCH_SIZE, 8 * BATCH_SIZE);
+    let cohort = |stretch: &Stretch| match stretch.content {
+        Content::Inputs([first, ..], ..) if view.loaded.inputs.is_large() => first.index() / COHORT_SIZE,
+        _ => 0,
+    };
     let mut stretches = divide(view, file);
     stretches.sort_by_key(|stretch| stretch.offset);
     let (mut batches, mut rest) = (Vec::new(), &stretches[..]);
     while let [first, later @ ..] = rest {
-        let fitting = later.iter().take_while(|next| next.offset + next.size <= first.offset + batch_size).count();
-        batches.extend(rest.split_off(..=fitting));
+        let fits = |next: &&Stretch| next.offset + next.size <= first.offset + batch_size && cohort(next) == cohort(first);
+        batches.extend(rest.split_off(..=later.iter().take_while(fits).count()));
     }
+    batches.sort_by_key(|batch| cohort(&batch[0]));
     let faults = parallel::map(&batches, threads, |batch| {
         BUFFER.with_borrow_mut(|buffer| {
             let (start, mut faults) = (batch[0].offset, Vec::new());
@@ -150,6 +158,7 @@ fn add_inputs<'c>(
     add: &mut impl FnMut(u64, u64, Content<'c>),
 ) {
     let is_hollow = |id: SectionId| view.size(id) > BATCH_SIZE && view.loaded.inputs.sections[id].kind == kind::NOBITS;
+    let has_cohorts = view.loaded.inputs.is_large() && rest.is_sorted();
     while let [first, later @ ..] = rest {
         let address = view.layout.addresses[*first];
         if address.wrapping_sub(start) > BATCH_SIZE || is_hollow(*first) {
@@ -160,8 +169,11 @@ fn add_inputs<'c>(
             (rest, start) = (later, view.end_of(*first));
             continue;
         }
-        let near =
-            rest.partition_point(|&input| view.layout.addresses[input].wrapping_sub(start) < BATCH_SIZE / 2).max(1);
+        let is_near = |&input: &SectionId| {
+            view.layout.addresses[input].wrapping_sub(start) < BATCH_SIZE / 2
+                && (!has_cohorts || input.index() / COHORT_SIZE == first.index() / COHORT_SIZE)
+        };
+        let near = rest.partition_point(is_near).max(1);
         let count = near - usize::from(is_hollow(rest[near - 1]));
         let end = view.end_of(rest[count - 1]);
         add(start, end, Content::Inputs(&rest[..count], start, pattern));
