@@ -48,7 +48,13 @@ impl InputFile {
 fn map(file: &File) -> io::Result<Mmap> {
     // SAFETY: the mapping is only read, and barelink never writes into an existing file: `OutputFile` replaces it
     // with a new one. Like every linker, we rely on other programs leaving the inputs alone while we run.
-    unsafe { Mmap::map(file) }
+    let mapping = unsafe { Mmap::map(file) }?;
+    // Often only the head is read, as of an archive. Setting it apart keeps Linux from mapping 2 MiB for it.
+    #[cfg(target_os = "linux")]
+    if mapping.len() > 2 << 20 {
+        mapping.advise_range(memmap2::Advice::Sequential, 0, MAP_THRESHOLD as usize)?;
+    }
+    Ok(mapping)
 }
 
 impl From<Vec<u8>> for InputFile {

@@ -1,22 +1,28 @@
 //! Tunes glibc's heap: first-touch page faults are otherwise a fifth of a link's time.
 //!
-//! Each thread gets one long stretch. Its start is in small pages, so that a small link pays for no huge one, and the
-//! rest in huge pages. Address space is all that is reserved. If any step fails, the heap is as it was.
+//! Each thread gets one long stretch in huge pages. Unless the link is known to be large, the stretch starts in small
+//! ones, so that a small link pays for no huge page. Address space is all that is reserved. If any step fails, the
+//! heap is as it was.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 mod glibc {
     use std::hint::black_box;
+    use std::sync::atomic::{AtomicBool, Ordering};
 
-    const HUGE_PAGE: usize = 2 << 20;
-    const SMALL_PAGES: usize = 1 << 20;
-    const MAIN_STRETCH: usize = 512 << 20;
+    const MIB: usize = 1 << 20;
+    const HUGE_PAGE: usize = 2 * MIB;
+    const MAIN_STRETCH: usize = 512 * MIB;
     /// glibc gives another thread 64 MiB at a time.
-    const THREAD_STRETCH: usize = 60 << 20;
+    const THREAD_STRETCH: usize = 60 * MIB;
     /// Any link fills this much, and one call maps it quicker than faults do.
-    const MAPPED_AHEAD: usize = 512 << 10;
+    const MAPPED_AHEAD: usize = MIB / 2;
+    const MANY_INPUTS: usize = 200;
 
-    pub fn prepare() {
+    static IS_LARGE: AtomicBool = AtomicBool::new(false);
+
+    pub fn prepare(inputs: usize) {
+        IS_LARGE.store(inputs >= MANY_INPUTS, Ordering::Relaxed);
         // SAFETY: these calls only tune the allocator and give advice about its own pages; no contents change.
         unsafe {
             let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
@@ -26,26 +32,28 @@ mod glibc {
                 libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
                 libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
                 libc::mallopt(libc::M_TOP_PAD, MAIN_STRETCH as libc::c_int);
-                libc::madvise(start_stretch(MAIN_STRETCH), MAPPED_AHEAD, libc::MADV_POPULATE_WRITE);
+                libc::madvise(start_stretch(MAIN_STRETCH, 3 * MIB), MAPPED_AHEAD, libc::MADV_POPULATE_WRITE);
             }
         }
     }
 
     pub fn prepare_thread() {
-        start_stretch(THREAD_STRETCH);
+        start_stretch(THREAD_STRETCH, MIB);
     }
 
-    /// Returns where this thread's next allocations will lie.
-    fn start_stretch(length: usize) -> *mut libc::c_void {
+    /// Returns where this thread's next allocations will lie. The first `small` bytes there are in small pages.
+    fn start_stretch(length: usize, small: usize) -> *mut libc::c_void {
+        let small = if IS_LARGE.load(Ordering::Relaxed) { 0 } else { small };
         // SAFETY: as above.
         unsafe {
-            // Its end stays short of the first huge page, which one small page inside it would rule out.
-            let top = black_box(libc::malloc(SMALL_PAGES - (64 << 10)));
+            // This makes the heap grow. Its end stays short of the first huge page, which a small one would rule out.
+            let top = black_box(libc::malloc(MIB / 2));
             libc::free(top);
-            // A block that is never touched moves the top to just that far below a huge page.
-            let start = top.map_addr(|address| (address + SMALL_PAGES).next_multiple_of(HUGE_PAGE) - SMALL_PAGES);
-            black_box(libc::malloc(start.addr() - top.addr()));
-            libc::madvise(start.wrapping_byte_add(SMALL_PAGES), length - HUGE_PAGE, libc::MADV_HUGEPAGE);
+            let huge = top.map_addr(|address| (address + small.max(MIB)).next_multiple_of(HUGE_PAGE));
+            libc::madvise(huge, length - small - 2 * HUGE_PAGE, libc::MADV_HUGEPAGE);
+            // A block that is never touched moves the top to its place.
+            let start = huge.wrapping_byte_sub(small);
+            black_box(libc::malloc(start.addr().wrapping_sub(top.addr())));
             start
         }
     }
@@ -55,7 +63,7 @@ mod glibc {
 pub use glibc::{prepare, prepare_thread};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn prepare() {}
+pub fn prepare(_: usize) {}
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub fn prepare_thread() {}

@@ -63,7 +63,7 @@ pub type Check<'c> = &'c (dyn Fn(&Linked) -> Vec<Diagnostic> + Sync);
 pub fn link<'o>(options: &'o Options, check: Check, log: &mut Log) -> Option<Linked<'o>> {
     #[cfg(unix)]
     barelink_image::signals::explain_interrupts();
-    heap::prepare();
+    heap::prepare(options.operands.len());
     report::reproduce::begin(options);
     let loaded = load::load(options, log).inspect_err(|_| deliver::remove_stale_output(options, None));
     let linked = loaded.map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, check, log));

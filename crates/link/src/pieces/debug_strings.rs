@@ -14,6 +14,7 @@ use crate::parallel;
 /// Each further run costs the hashing of its distinct strings once more.
 const MAX_RUNS: usize = 6;
 const LEAST_RUN_SIZE: usize = 128 << 10;
+const BYTES_PER_NEW_STRING: usize = 160;
 const BLOCK_SIZE: usize = 32;
 
 /// Where the strings of one section went. Half of all debug relocations ask, and the answer takes no branch.
@@ -134,7 +135,9 @@ fn pool(sections: &[&[u8]], runs: usize, home: SectionId) -> (Vec<u8>, Vec<Moved
         })
         .collect();
     let mut pooled = parallel::map(&runs, true, |run| {
-        let mut pool = Pool::default();
+        // Growing the table would take longer than filling it.
+        let guess = run.iter().map(|data| data.len()).sum::<usize>() / BYTES_PER_NEW_STRING;
+        let mut pool = Pool { known: HashTable::with_capacity(guess), ..Pool::default() };
         let moved: Vec<_> = run.iter().map(|data| pool.add(data, home)).collect();
         (pool, moved)
     })

@@ -22,7 +22,7 @@ use crate::view::View;
 const BATCH_SIZE: u64 = 64 << 10;
 /// A large link is written a cohort of neighbouring input sections at a time, whichever outputs they go to. Their
 /// files' symbols and addresses then stay in the cache from one output section to the next.
-const COHORT_SIZE: usize = 2048;
+const COHORT_SIZE: usize = 4096;
 
 #[derive(Clone, Copy)]
 enum Pattern {

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use crate::parallel;
 
-/// Stays in the cache, and touches few new pages.
-const FLUSH_SIZE: usize = 60 << 10;
+/// Stays in the cache, and touches few new pages. The kernel takes whole, aligned blocks twice as fast as others.
+const BLOCK_SIZE: usize = 64 << 10;
 /// How many parts are printed before their text is written.
 const PARTS_AT_ONCE: usize = 8;
 const SPACES: [u8; 64] = [b' '; 64];
@@ -23,7 +23,7 @@ pub struct Sheet<'s> {
 
 impl<'s> Sheet<'s> {
     pub fn new(sink: &'s mut (dyn Write + Send), digits: usize) -> Self {
-        Self { buffer: Vec::with_capacity(FLUSH_SIZE + 4096), line_start: 0, sink: Some(sink), outcome: Ok(()), digits }
+        Self { buffer: Vec::with_capacity(BLOCK_SIZE + 4096), line_start: 0, sink: Some(sink), outcome: Ok(()), digits }
     }
 
     /// Prints whole lines for each of `parts`, in order. Threads share the work if they are running.
@@ -32,11 +32,10 @@ impl<'s> Sheet<'s> {
         if parts.len() < 2 || parallel::threads(false) == 1 {
             return parts.iter().for_each(|part| print(self, part));
         }
-        self.flush();
         let (mut parts, digits) = (parts.into_iter(), self.digits);
         let (mut printed, mut spare) = (Vec::<(T, Vec<u8>)>::new(), Vec::new());
         while parts.len() > 0 || !printed.is_empty() {
-            let with_buffer = |part| (part, spare.pop().unwrap_or_else(|| Vec::with_capacity(FLUSH_SIZE)));
+            let with_buffer = |part| (part, spare.pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_SIZE)));
             let mut next: Vec<_> = parts.by_ref().take(PARTS_AT_ONCE).map(with_buffer).collect();
             let print_next = || {
                 parallel::map_mut(&mut next, true, |(part, buffer)| {
@@ -48,8 +47,8 @@ impl<'s> Sheet<'s> {
             };
             let write_printed = || {
                 for (_, mut buffer) in printed.drain(..) {
-                    std::mem::swap(&mut self.buffer, &mut buffer);
-                    self.flush();
+                    self.buffer.append(&mut buffer);
+                    self.start_line();
                     spare.push(buffer);
                 }
             };
@@ -124,8 +123,13 @@ impl<'s> Sheet<'s> {
     #[inline]
     pub fn end_line(&mut self) {
         self.buffer.push(b'\n');
-        if self.buffer.len() >= FLUSH_SIZE {
-            self.flush();
+        self.start_line();
+    }
+
+    #[inline]
+    fn start_line(&mut self) {
+        if self.buffer.len() >= BLOCK_SIZE {
+            self.flush(self.buffer.len() / BLOCK_SIZE * BLOCK_SIZE);
         }
         self.line_start = self.buffer.len();
     }
@@ -134,17 +138,16 @@ impl<'s> Sheet<'s> {
         lines.iter().for_each(|line| self.put(line).end_line());
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self, length: usize) {
         let Some(sink) = &mut self.sink else { return };
         if self.outcome.is_ok() {
-            self.outcome = sink.write_all(&self.buffer);
+            self.outcome = sink.write_all(&self.buffer[..length]);
         }
-        self.buffer.clear();
-        self.line_start = 0;
+        self.buffer.drain(..length);
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.flush();
+        self.flush(self.buffer.len());
         self.outcome
     }
 }
