@@ -28,7 +28,7 @@ fn expand(
         match argument {
             _ if *seen > MAX_ARGUMENTS => return refuse("is past the limit on arguments and response files"),
             [b'@', ..] if depth == MAX_DEPTH => return refuse("is nested more than 32 response files deep"),
-            [b'@', path @ ..] => match split(read(path)?) {
+            [b'@', path @ ..] => match split(read(path)?, cfg!(windows)) {
                 Ok(inner) => expand(&mut inner.into_iter().map(|word| &*word.leak()), depth + 1, into, seen)?,
                 Err(cause) => return refuse(cause),
             },
@@ -39,14 +39,14 @@ fn expand(
 }
 
 /// Splits at white space. Quotes of either kind group words, and a backslash protects the next byte.
-fn split(file: &[u8]) -> Result<Vec<Vec<u8>>, &'static str> {
+fn split(file: &[u8], is_windows: bool) -> Result<Vec<Vec<u8>>, &'static str> {
     if file.contains(&0) {
         return Err("holds zero bytes: it is binary, or saved as UTF-16 where UTF-8 is needed");
     }
     let mut bytes = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file).iter().copied().peekable();
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     // Windows tools write paths with single backslashes, and GNU tools double them.
-    let escapes = |next: &u8| !cfg!(windows) || b"\\\"' ".contains(next);
+    let escapes = |next: &u8| !is_windows || b"\\\"' ".contains(next);
     while let Some(byte) = bytes.next() {
         match byte {
             b'\\' => word.get_or_insert_default().push(bytes.next_if(escapes).unwrap_or(byte)),
@@ -72,18 +72,24 @@ mod tests {
 
     #[test]
     fn quotes_line_ends_and_a_byte_order_mark() {
-        let words = split(b"\xef\xbb\xbf-o\r\n'a b'.elf \"\" c\\ d\r\n").unwrap();
+        let words = split(b"\xef\xbb\xbf-o\r\n'a b'.elf \"\" c\\ d\r\n", false).unwrap();
         assert_eq!(words, [&b"-o"[..], b"a b.elf", b"", b"c d"]);
+    }
+
+    #[test]
+    fn a_windows_path_may_have_single_or_doubled_backslashes() {
+        let words = split(br#"obj\main.o "C:\Program Files\libc.a" C:\\My\ Board\\link.ld"#, true).unwrap();
+        assert_eq!(words, [&br"obj\main.o"[..], br"C:\Program Files\libc.a", br"C:\My Board\link.ld"]);
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn escaped_words_come_back(words in prop::collection::vec("[ab \\\\\"']{1,6}", 0..5)) {
+        fn escaped_words_come_back(words in prop::collection::vec("[ab \\\\\"']{1,6}", 0..5), is_windows: bool) {
             let escape = |word: &String| word.replace('\\', "\\\\").replace(' ', "\\ ").replace('"', "\\\"").replace('\'', "\\'");
             let file = words.iter().map(escape).collect::<Vec<_>>().join("\n");
-            prop_assert_eq!(split(file.as_bytes()).unwrap(), words.into_iter().map(String::into_bytes).collect::<Vec<_>>());
+            prop_assert_eq!(split(file.as_bytes(), is_windows).unwrap(), words.into_iter().map(String::into_bytes).collect::<Vec<_>>());
         }
     }
 }

@@ -88,7 +88,8 @@ pub fn write(
     stretches.sort_by_key(|stretch| stretch.offset);
     let (mut batches, mut rest) = (Vec::new(), &stretches[..]);
     while let [first, later @ ..] = rest {
-        let fits = |next: &&Stretch| next.offset + next.size <= first.offset + batch_size && cohort(next) == cohort(first);
+        let fits =
+            |next: &&Stretch| next.offset + next.size <= first.offset + batch_size && cohort(next) == cohort(first);
         batches.extend(rest.split_off(..=later.iter().take_while(fits).count()));
     }
     batches.sort_by_key(|batch| cohort(&batch[0]));
