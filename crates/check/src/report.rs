@@ -97,7 +97,7 @@ impl Report {
             (Verdict::Fault, _) => counted(self.findings.iter().filter(|it| it.is_fault()).count(), "fault") + " found",
             (_, Some(reason)) => reason.clone(),
             (_, None) => format!(
-                "reaches {goal} after {} instructions, with {bytes_copied} bytes copied, {bytes_cleared} cleared and {} run",
+                "reaches {goal} after {} instructions, with {bytes_copied} bytes to copy, {bytes_cleared} to clear and {} run",
                 self.proof.instructions_to_goal.unwrap_or_default(),
                 counted(*constructors, "constructor")
             ),

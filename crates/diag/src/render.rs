@@ -7,6 +7,11 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::{Diagnostic, Severity};
 
+/// Writes progress or a remark to standard error in one piece. Unlike `eprint!`, it outlives a closed pipe.
+pub fn say(text: impl AsRef<[u8]>) {
+    let _ = std::io::stderr().write_all(text.as_ref());
+}
+
 impl Diagnostic {
     /// Prints to standard error, in colour where that is a terminal.
     pub fn emit(&self) {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use barelink_diag::{Result, Severity};
+use barelink_diag::{Result, Severity, say};
 use barelink_image::dwarf::{AddressSpace, Declarations};
 use barelink_image::elf::{Place, abi};
 use barelink_image::{Elf, SourceLine, SourceLines, Symbol};
@@ -141,7 +141,7 @@ impl Nm {
         self.print_heading(out, input, &full_name);
         if symbols.is_empty() && !self.quiet {
             out.flush();
-            eprintln!("nm: {}: no symbols", String::from_utf8_lossy(input.name()));
+            say([b"nm: ", input.name(), b": no symbols\n"].concat());
         }
         let prefix = match self.style {
             _ if !self.file_names => Vec::new(),

@@ -6,7 +6,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use barelink_diag::catalog::project::{RUN_ENDED, TRANSFER};
-use barelink_diag::{Diagnostic, Result};
+use barelink_diag::{Diagnostic, Result, say};
 
 use crate::keyboard::{Keyboard, read_in_background};
 use crate::tool;
@@ -54,7 +54,7 @@ impl Console {
     pub fn open(watch: Watch) -> Self {
         let keyboard = Keyboard::open();
         if keyboard.is_interactive {
-            eprintln!("Press Ctrl-C to leave.");
+            say("Press Ctrl-C to leave.\n");
         }
         let (recent, captured, started) = (Vec::new(), Vec::new(), Instant::now());
         Self { watch, keyboard, started, recent, seen: false, quit: false, captured, line_is_open: false }

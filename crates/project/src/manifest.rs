@@ -207,7 +207,13 @@ impl Manifest {
 
 impl Source {
     fn deserialize<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| self.error(error.span().unwrap_or(0..0), error.message()))
+        toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or(0..0);
+            match self.text.get(span.clone()).is_some_and(|text| text.contains('\u{a0}')) {
+                true => self.error(span, "this holds a no-break space (U+00A0); type a plain space instead"),
+                false => self.error(span, error.message()),
+            }
+        })
     }
 
     fn error(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {

@@ -1,11 +1,10 @@
 //! Runs firmware on a simulated board, with its console on the terminal and its pins and warnings beside it.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::time::Duration;
 
 use barelink_board::{Board, End, Event, Pause, PinChange};
-use barelink_diag::{Diagnostic, Result, demangle};
+use barelink_diag::{Diagnostic, Result, demangle, say};
 use barelink_image::{Firmware, RunAddress, SourceLines};
 
 use crate::console::{Console, Ending, TICK};
@@ -45,7 +44,7 @@ impl<'a> Observer<'a> {
                 }
             }
         }
-        let _ = std::io::stderr().write_all(lines.as_bytes());
+        say(lines);
     }
 
     fn pin_line(&mut self, PinChange { pin, high, seconds, first }: PinChange) -> Option<String> {

@@ -69,6 +69,23 @@ fn only_what_a_change_touches_is_built_again() {
 }
 
 #[test]
+fn progress_that_nobody_reads_stops_nothing() {
+    let project = Project::new("stm32f411re", "c");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut run = project.barelink("run --sim --until Hello");
+    let output = run.stdin(std::process::Stdio::null()).stderr(writer).output().unwrap();
+    assert!(output.status.success() && output.stdout.starts_with(b"Hello"), "{output:?}");
+}
+
+#[test]
+fn a_no_break_space_in_the_manifest_is_named() {
+    let project = Project::new("stm32f411re", "c");
+    project.edit("barelink.toml", "format = 1", "format =\u{a0}1");
+    assert_fails_with(&project.barelink("build").outcome(), &["barelink.toml:1", "no-break space"]);
+}
+
+#[test]
 fn every_command_has_the_chips_flags() {
     let project = Project::new("lpc2148", "c");
     let flags = project.barelink("flags").run();

@@ -1,11 +1,10 @@
 //! Runs the commands of a build: only those whose inputs changed, several at a time.
 
-use std::io::Write;
 use std::process::Command;
 use std::sync::Mutex;
 use std::time::SystemTime;
 
-use barelink_diag::{Diagnostic, Result};
+use barelink_diag::{Diagnostic, Result, say};
 
 use super::state::Files;
 use super::{Builder, depfile};
@@ -78,13 +77,13 @@ impl Builder<'_> {
         let is_shown = step.role != Role::Preparation || self.options.verbose;
         if is_shown {
             let line = if self.options.verbose { tool::shell_words(&step.command) } else { step.title.clone() };
-            say(format!("{line}\n").as_bytes());
+            say(format!("{line}\n"));
         }
         let mut command = Command::new(&step.command[0]);
         command.args(&step.command[1..]).current_dir(root);
         let printed = tool::output(&mut command)?;
         if is_shown || !printed.status.success() {
-            say(&[printed.stdout, printed.stderr].concat());
+            say([printed.stdout, printed.stderr].concat());
         }
         if !printed.status.success() {
             return Err(tool::failed(&command).note(format!("the step was: {}", step.title)));
@@ -99,9 +98,4 @@ impl Builder<'_> {
         }
         Ok(Some(Files { read, written: step.outputs.clone() }))
     }
-}
-
-/// One write, so that the messages of parallel steps do not mix.
-fn say(text: &[u8]) {
-    let _ = std::io::stderr().write_all(text);
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use barelink_diag::Result;
+use barelink_diag::{Result, say};
 use barelink_inspect::flashable::{self, CrcKind, Outcome, OutputFormat, Request};
 use barelink_inspect::report::text::{grouped, json, parse_size, printable};
 
@@ -79,7 +79,7 @@ impl Args {
         })?;
         let summary = if self.json { json(&outcome) } else { describe(&outcome) };
         if is_piped {
-            eprint!("{summary}")
+            say(summary)
         } else {
             print(summary)?
         }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use barelink_check::{Gravity, Subject, stack};
 use barelink_chips::Chip;
-use barelink_diag::Result;
+use barelink_diag::{Result, say};
 use barelink_image::{Firmware, InputFile, OutputFile};
 use barelink_inspect::diff::Diff;
 use barelink_inspect::report::budget::{Budget, Verdict};
@@ -122,7 +122,7 @@ impl ReportArgs {
             let path = path.clone().unwrap_or_else(|| self.firmware.with_extension("html"));
             refuse_to_replace(&path, std::iter::once(&*self.firmware).chain(self.map.as_deref()))?;
             OutputFile::write(&path, report.to_html(&checks(&firmware, chip.as_ref())).as_bytes())?;
-            eprintln!("wrote {}", path.display());
+            say(format!("wrote {}\n", path.display()));
         }
         if common.json {
             print(report.to_json(&verdicts))?;

@@ -1,12 +1,11 @@
 //! `barelink debug`.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::num::NonZeroU32;
 use std::process::ExitCode;
 
 use barelink_board::{Board, Settings};
-use barelink_diag::Result;
+use barelink_diag::{Result, say};
 use barelink_project::probe;
 use barelink_project::simulate::Observer;
 
@@ -64,7 +63,7 @@ impl Args {
         let mut observer = Observer::new(&firmware, false);
         // gdb passes standard error on to its user.
         let mut show = |board: &mut Board| {
-            let _ = std::io::stderr().write_all(&board.take_output());
+            say(board.take_output());
             observer.observe(board);
         };
         barelink_board::gdb::serve(self.board(image)?, std::io::stdin(), std::io::stdout(), &mut show)?;

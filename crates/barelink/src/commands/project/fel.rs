@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use barelink_board::{FelBoard, Settings};
-use barelink_diag::Result;
+use barelink_diag::{Result, say};
 use barelink_fel::usb::{self, Location};
 use barelink_fel::{COMMAND_HELP, Client, F133, Plan, Reply, Rules, Transport, parse_commands};
 use barelink_image::Firmware;
@@ -66,7 +66,7 @@ impl Args {
         let mut client = Client::connect(&mut *transport)?;
         client.on_progress(progress(self.progress || self.commands.contains(&"write-with-progress".into())));
         if self.verbose {
-            eprintln!("{}", client.version());
+            say(format!("{}\n", client.version()));
         }
         let mut replies = Vec::new();
         plan.carry_out(&mut client, |reply| {
@@ -126,9 +126,9 @@ pub fn progress(always: bool) -> impl FnMut(usize, usize) {
         let percent = done as u64 * 100 / total as u64;
         let line = format!("{percent:3}% of {} KiB", total.div_ceil(1024));
         if is_terminal {
-            eprint!("\r{line}{}", if done == total { "\n" } else { "" });
+            say(format!("\r{line}{}", if done == total { "\n" } else { "" }));
         } else if always && shown.replace(percent / 10) != Some(percent / 10) {
-            eprintln!("{line}");
+            say(line + "\n");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use barelink_chips::Chip;
 use barelink_diag::catalog::general::USAGE;
-use barelink_diag::{Diagnostic, Result};
+use barelink_diag::{Diagnostic, Result, say};
 use barelink_fel::usb::{self, Location};
 use barelink_fel::{Client, Command, Plan, Rules};
 use barelink_image::{Firmware, InputFile};
@@ -80,7 +80,7 @@ impl Choice {
                 return Err(Diagnostic::error(&USAGE, message));
             }
             let built = self.build.build(&project)?;
-            eprint!("{}", build::describe(&built));
+            say(build::describe(&built));
             let image = Image::open(&built.elf, project.chip.clone(), Some(project))?;
             return if self.force { Ok(image) } else { built.summary.proof.admit(&image.name).map(|()| image) };
         };
@@ -127,7 +127,7 @@ impl Loader {
         let mut client = Client::connect(&mut board)?;
         client.on_progress(fel::progress(false));
         plan.carry_out(&mut client, |reply| {
-            eprint!("{}", String::from_utf8_lossy(&reply.text()));
+            say(reply.text());
             Ok(())
         })?;
         Ok(ready)

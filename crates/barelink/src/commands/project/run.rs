@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use barelink_board::{Board, Settings};
-use barelink_diag::{Result, Severity};
+use barelink_diag::{Result, Severity, say};
 use barelink_project::console::{Console, Ending, Watch};
 use barelink_project::simulate::{self, Observer};
 use barelink_project::{Manifest, USUAL_BAUD, probe, scaffold, serial};
@@ -185,7 +185,7 @@ impl Flash {
                 json!({ "elf": image.path.to_string_lossy(), "chip": image.chip.name, "persistent": persistent }),
             )?;
         } else if !persistent {
-            eprintln!("The program is in SRAM until the next reset. `barelink image` makes a file for an SD card.");
+            say("The program is in SRAM until the next reset. `barelink image` makes a file for an SD card.\n");
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -197,7 +197,7 @@ impl Monitor {
         let name = self.device.or(self.terminal.named_port(project.as_ref())).map_or_else(serial::only_adapter, Ok)?;
         let baud = self.terminal.baud(project.as_ref()).unwrap_or(USUAL_BAUD);
         let port = serial::open(&name, baud)?;
-        eprintln!("Showing {name} at {baud} baud.");
+        say(format!("Showing {name} at {baud} baud.\n"));
         let mut console = self.terminal.console(None);
         let ending = console.follow_port(port)?;
         self.terminal.conclude(&console, ending, json!({}), || None)
