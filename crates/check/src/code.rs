@@ -46,6 +46,13 @@ impl Instruction {
         }
     }
 
+    pub fn needs_stack(&self) -> bool {
+        match self {
+            Self::Arm(it) => it.rn == arm::SP,
+            Self::RiscV(it) => it.rs1 == riscv::SP && it.reads() >> riscv::SP & 1 == 1,
+        }
+    }
+
     pub fn is_float(&self) -> bool {
         match self {
             Self::Arm(it) => it.op.is_float(),

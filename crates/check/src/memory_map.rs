@@ -8,7 +8,7 @@ use std::ops::Range;
 use barelink_chips::MemoryKind;
 pub use barelink_image::Medium;
 use barelink_image::elf::abi;
-use barelink_image::{Firmware, Region, Section};
+use barelink_image::{Firmware, Region, RunAddress, Section};
 
 use crate::{Subject, names};
 
@@ -68,8 +68,12 @@ impl MemoryMap {
 
 fn shown_medium(firmware: &Firmware, range: &Range<u64>, is_cortex_m: bool) -> Option<Medium> {
     let runs_here = |section: &&Section| range.contains(&section.run_address.0);
+    // Where start-up code itself runs at another address than it is stored at, that is a second view of flash.
+    let starts_in_place = firmware.section_at(RunAddress(firmware.entry().0 & !1)).is_some_and(|it| !it.needs_copy());
     let is_variable = |section: &Section| {
-        section.needs_copy() && section.is_writable() || names::is_data(section.name) || names::is_zeroed(section.name)
+        section.needs_copy() && (section.is_writable() || section.is_code() && starts_in_place)
+            || names::is_data(section.name)
+            || names::is_zeroed(section.name)
     };
     if firmware.memory_sections().filter(runs_here).any(is_variable)
         || is_cortex_m && CORTEX_M_SRAM.contains(&range.start)

@@ -118,6 +118,14 @@ impl Cpu {
         either!(&mut self.0, engine => engine.core.set_interrupt(line, level));
     }
 
+    /// The exception numbers of the NVIC's interrupts that the core would take if they came now.
+    pub fn open_interrupts(&self) -> Vec<u32> {
+        match &self.0 {
+            Kind::Arm(engine) => engine.core.open_interrupts(),
+            Kind::RiscV(_) => Vec::new(),
+        }
+    }
+
     pub fn instructions(&self) -> u64 {
         either!(&self.0, engine => engine.clock.instructions)
     }

@@ -14,6 +14,11 @@ use crate::program::Program;
 /// Where no script says how far RAM reaches, this much after the last section is room for a heap.
 const ASSUMED_HEAP: u64 = 256 << 10;
 
+/// Programming flash takes a look at its controller more often than once in this many bytes.
+const LONGEST_FLASH_WRITE: u64 = 16 << 10;
+/// Farther apart than this, two addresses may be in different memories, or different views of one.
+pub const SAME_FLASH: u64 = 1 << 20;
+
 /// The register that turns a Cortex-M's FPU on.
 pub const CPACR: u64 = 0xe000_ed88;
 
@@ -25,6 +30,8 @@ pub enum Halt {
     Undefined(UndefinedUse),
     /// Between two calls, the stack pointer sank into a section of variables.
     StackSank(Call, Call),
+    /// A loop that began at this address in flash stores on and on, as if to RAM.
+    FillsFlash(u64),
 }
 
 pub struct ProofBus<'r> {
@@ -38,6 +45,8 @@ pub struct ProofBus<'r> {
     variables: Vec<Range<u64>>,
     /// The blocks outside RAM that are known to hold no stack.
     vetted: HashSet<u64>,
+    /// The neighbouring stores that began in flash, since the last read of a peripheral.
+    flash_fill: Option<Range<u64>>,
     pub ledger: Ledger<'r>,
     pub devices: Devices,
     pub halt: Option<Halt>,
@@ -82,6 +91,7 @@ impl<'r> ProofBus<'r> {
             origins: HashMap::default(),
             variables: duties.sections.iter().map(|duty| run_range(duty.section)).collect(),
             vetted: HashSet::default(),
+            flash_fill: None,
             ledger: Ledger::new(duties),
             devices: Devices::new(plan),
             halt: None,
@@ -166,6 +176,21 @@ impl<'r> ProofBus<'r> {
         if self.vetted.contains(&(address >> 8)) { Ok(()) } else { self.stop(Halt::Unmapped(address)) }
     }
 
+    fn follow_flash_fill(&mut self, access: Access, medium: Option<Medium>) -> Result<(), BusError> {
+        const WIDEST_STRIDE: u64 = 64;
+        let end = access.address.saturating_add(access.size.into());
+        let running = self.flash_fill.take().filter(|fill| fill.end.abs_diff(access.address) <= WIDEST_STRIDE);
+        let may_begin = medium == Some(Medium::Flash) && self.ledger.phase == Phase::StartUp;
+        self.flash_fill =
+            running.map(|fill| fill.start).or(may_begin.then_some(access.address)).map(|start| start..end);
+        match &self.flash_fill {
+            Some(fill) if fill.end.saturating_sub(fill.start) > LONGEST_FLASH_WRITE => {
+                self.stop(Halt::FillsFlash(fill.start))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn stop(&mut self, halt: Halt) -> Result<(), BusError> {
         self.halt = Some(halt);
         Err(BusError::Halt)
@@ -228,6 +253,8 @@ impl Bus for ProofBus<'_> {
             Some(Medium::Flash) => self.read_flash(access.address, access.size),
             None => {
                 self.halt_unless_vetted(access.address)?;
+                // A copy runs past the end of its source, too.
+                self.flash_fill.take_if(|fill| access.address.abs_diff(fill.end) > SAME_FLASH);
                 let progress = self.progress();
                 return Ok(self.devices.load(access, progress));
             }
@@ -250,6 +277,7 @@ impl Bus for ProofBus<'_> {
         let medium = self.medium(access.address);
         if medium != Some(Medium::Ram) {
             self.halt_unless_vetted(access.address)?;
+            self.follow_flash_fill(access, medium)?;
             if medium.is_none() {
                 self.ledger.wrote_device();
                 self.devices.store(access, value);

@@ -41,6 +41,8 @@ pub enum End {
     StackOverflow(Call),
     /// A loop has stepped over this end of a section, and out of RAM.
     Runaway(u64),
+    /// A loop takes the flash from this address on for RAM.
+    FillsFlash(u64),
 }
 
 /// The moment of reaching the goal.
@@ -276,6 +278,7 @@ impl<'r, 'p> Machine<'r, 'p> {
             }
             _ if has_returned => return Err(End::Exit),
             Some(Halt::Undefined(used)) => return Err(End::Undefined(used)),
+            Some(Halt::FillsFlash(start)) => return Err(End::FillsFlash(start)),
             Some(Halt::Unmapped(address)) => self.classify(address)?,
             Some(Halt::StackSank(..)) | None => {}
         }

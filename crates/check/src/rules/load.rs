@@ -19,7 +19,7 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     let in_flash = || program.firmware.memory_sections().find_map(|section| variables_in_flash(program, section));
     findings
         .extend([not_stored(program), in_flash(), values_dropped(program)].into_iter().flatten().map(Finding::fault));
-    findings.extend(stored_far_away(program).map(Finding::suspect));
+    findings.extend(stored_far_away(program).or_else(|| far_buffer(program)).map(Finding::suspect));
 }
 
 fn overflow(program: &Program, section: &Section) -> Option<Diagnostic> {
@@ -57,6 +57,17 @@ fn stored_far_away(program: &Program) -> Option<Diagnostic> {
     let diagnostic =
         no_load_image(program, program.loaded_sections().filter(|_| program.may_need_loader()).filter(is_far))?;
     Some(diagnostic.note(format!("that is no fault if {} is RAM, and a loader fills both memories", hex(start))))
+}
+
+/// Zeros that can be written, far from flash, in a memory of unknown kind such as a backup RAM.
+fn far_buffer(program: &Program) -> Option<Diagnostic> {
+    let is_far_buffer = |section: &&Section| {
+        let address = section.load_address.0;
+        let is_unknown = program.map.medium_at(address).is_none() && program.starts_from_flash();
+        let is_far = address.abs_diff(program.first.load_address.0) >= HUGE_GAP_SIZE;
+        is_far && is_unknown && section.is_writable() && section.data.iter().all(|&byte| byte == 0)
+    };
+    no_load_image(program, program.loaded_sections().filter(is_far_buffer))
 }
 
 fn no_load_image<'p>(program: &Program, mut strays: impl Iterator<Item = &'p Section<'p>>) -> Option<Diagnostic> {

@@ -134,6 +134,10 @@ impl Arm {
         raised.into_iter().flatten().min().unwrap_or(THREAD_PRIORITY)
     }
 
+    pub fn open_interrupts(&self) -> Vec<u32> {
+        self.system.enabled_interrupts().filter(|&exception| self.preempts(exception, true)).collect()
+    }
+
     fn preempts(&self, exception: u32, heed_primask: bool) -> bool {
         self.system.group(self.system.priority(exception)) < self.priority(heed_primask)
     }

@@ -159,6 +159,10 @@ impl SystemSpace {
         (self.plain(FPCCR) >> 31 != 0).then(|| self.plain(FPDSCR) & 0x07c0_0000)
     }
 
+    pub(super) fn enabled_interrupts(&self) -> impl Iterator<Item = u32> {
+        self.enabled.members().filter(|&exception| exception >= FIRST_INTERRUPT)
+    }
+
     pub(super) fn is_enabled(&self, exception: u32) -> bool {
         self.enabled.has(exception)
     }

@@ -2,14 +2,15 @@
 
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{
-    BAD_STACK, CANNOT_EXECUTE, FPU_OFF, HANDLER_NOT_USED, STACK_NOT_SET, START_UP_FAULT, UNDEFINED_VALUE,
+    BAD_STACK, CANNOT_EXECUTE, FPU_OFF, STACK_NOT_SET, START_UP_FAULT, UNDEFINED_VALUE,
 };
 use barelink_image::{LoadAddress, RunAddress};
 use barelink_isa::{arm, riscv};
 use barelink_sim::{AccessKind, Decides, Fault, Origin, Register, UndefinedUse};
 
+use super::interrupts::{exception, exception_name};
 use super::{modes, registers};
-use crate::program::{hex, quoted};
+use crate::program::hex;
 use crate::proof::goal::Goal;
 use crate::proof::machine::{End, Machine};
 use crate::rules::stack_top;
@@ -23,9 +24,11 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
         _ if !bus.has_guessed && machine.wrong_state().is_some() => true,
         End::Fault(Fault::FpuOff) => true,
         End::Undefined(used) => !bus.has_guessed || used.decides == Decides::Address && pointer_register(machine, used),
-        End::StackOutside(_) | End::StackOverflow(_) | End::Runaway(_) | End::Fault(Fault::Unaligned { .. }) => {
-            !is_guess
-        }
+        End::StackOutside(_)
+        | End::StackOverflow(_)
+        | End::Runaway(_)
+        | End::FillsFlash(_)
+        | End::Fault(Fault::Unaligned { .. }) => !is_guess,
         End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => {
             !is_guess && !bus.has_guessed_jump && !machine.is_outside_image(fault) && (is_starting || !bus.has_guessed)
         }
@@ -65,6 +68,12 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
         }
         End::Fault(fault @ (Fault::ArmState | Fault::Bus { kind: AccessKind::Fetch, .. })) => {
             wiped_stack(machine).unwrap_or_else(|| bad_jump(machine, fault))
+        }
+        End::FillsFlash(start) => {
+            let message = format!("a start-up loop writes to flash, from {} on", program.labelled(start));
+            (program.at_label(Diagnostic::error(&START_UP_FAULT, message), start))
+                .note(format!("it is in {place}"))
+                .help("define its first address inside the section in RAM: before that section, `.` is still in flash")
         }
         End::Runaway(end) if end % 4 == 0 => {
             let section = program.firmware.section_at(RunAddress(end - 1));
@@ -111,7 +120,7 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
     }
 }
 
-fn undefined(machine: &Machine, used: UndefinedUse) -> Diagnostic {
+pub fn undefined(machine: &Machine, used: UndefinedUse) -> Diagnostic {
     let program = machine.program;
     let place = program.code_at(used.pc);
     let name = match (used.origin, program.is_riscv()) {
@@ -208,49 +217,4 @@ fn bad_jump(machine: &Machine, fault: Fault) -> Diagnostic {
     });
     let call = machine.bus.last_call.map(|call| format!("the last call was from {}", program.code_at(call.pc)));
     call.into_iter().fold(diagnostic, Diagnostic::note)
-}
-
-/// The Cortex-M exception that is being handled, or 0.
-pub fn exception(machine: &Machine) -> usize {
-    if machine.program.is_cortex_m() { machine.register(Register::Status).bits as usize & 0x1ff } else { 0 }
-}
-
-fn exception_name(number: usize) -> String {
-    match number {
-        2 => "NMI".into(),
-        11 => "SVC".into(),
-        14 => "PendSV".into(),
-        15 => "SysTick".into(),
-        16.. => format!("IRQ {}", number - 16),
-        _ => format!("exception {number}"),
-    }
-}
-
-/// An exception that the program raised ends in the endless loop that stands in for a missing handler.
-pub fn default_handler(machine: &Machine, end: End) -> Option<Diagnostic> {
-    const LOOP_SIZE: u64 = 8;
-    let (program, number) = (machine.program, exception(machine));
-    let table =
-        program.start().table().filter(|_| matches!(end, End::Spin) && number != 0 && !machine.bus.is_astray)?;
-    let vector = *table.words.get(number)?;
-    let weak: Vec<&[u8]> = program.weak_functions(|it| it.value == Some(vector)).iter().map(|it| it.name).collect();
-    let is_shared = table.words.iter().filter(|&&word| word == vector).count() > 1;
-    if machine.end_pc.wrapping_sub(vector & !1) > LOOP_SIZE || weak.is_empty() && !is_shared {
-        return None;
-    }
-    let name = exception_name(number);
-    let own: Vec<_> = weak
-        .iter()
-        .filter(|it| weak.len() == 1 || crate::names::mentions(it, &[&name]))
-        .map(|it| crate::program::text(it))
-        .collect();
-    let handler = if own.is_empty() { "its handler".into() } else { quoted(&own) };
-    Some(
-        Diagnostic::error(
-            &HANDLER_NOT_USED,
-            format!("the program raises {name}, but {handler} is the default, an endless loop"),
-        )
-        .note(format!("it hangs in {}", program.code_at(machine.end_pc)))
-        .help("define a handler with exactly the name in the start-up file, `extern \"C\"` and not in an archive"),
-    )
 }

@@ -2,6 +2,7 @@
 
 mod constructors;
 mod crash;
+mod interrupts;
 mod memory;
 mod modes;
 mod registers;
@@ -48,10 +49,11 @@ pub fn conclude(Run { mut machine, end }: Run, findings: &mut Vec<Finding>) -> P
     if is_over && !is_sure_crash {
         faults.extend(constructors::judge(&machine));
     }
-    faults.extend(crash::default_handler(&machine, end));
+    faults.extend(interrupts::default_handler(&machine, end));
     findings.extend(faults.into_iter().map(Finding::fault));
     if machine.arrival.is_some() && !is_sure_crash {
-        let suspicions = [crash::unaligned_copy(&machine), vector_base::judge(&machine, end)];
+        let suspicions =
+            [crash::unaligned_copy(&machine), vector_base::judge(&machine, end), interrupts::unserved(&machine)];
         findings.extend(suspicions.into_iter().flatten().map(Finding::suspect));
         registers::judge(&machine, is_finished, findings);
         modes::judge(&mut machine, findings);
@@ -116,7 +118,7 @@ fn doubt(machine: &Machine, end: End) -> Option<String> {
         End::Fault(fault) => format!("{place} stops the simulator ({fault})"),
         End::Undefined(_) => format!("{place} depends on an undefined register"),
         End::StackOutside(address) => format!("{place} uses a stack at {}", hex(address)),
-        End::Runaway(_) => format!("a loop runs out of RAM in {place}"),
+        End::Runaway(_) | End::FillsFlash(_) => format!("a loop runs outside RAM in {place}"),
         End::StackOverflow(_) => format!("the stack overflows in {place}"),
     };
     let cause = if machine.bus.has_guessed { ", perhaps because a peripheral's answer was guessed wrong" } else { "" };

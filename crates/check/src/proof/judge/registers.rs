@@ -5,7 +5,7 @@ use barelink_diag::catalog::boot::{FPU_OFF, GLOBAL_POINTER_NOT_SET};
 use barelink_image::RunAddress;
 use barelink_image::record::ScriptItem;
 use barelink_isa::{arm, riscv};
-use barelink_sim::{Core, Register};
+use barelink_sim::{Core, Decides, Origin, Register, UndefinedUse};
 
 use crate::code::{self, Instruction};
 use crate::program::{Program, hex};
@@ -21,7 +21,7 @@ const SSTATUS: i32 = 0x100;
 
 pub fn judge(machine: &Machine, is_finished: bool, findings: &mut Vec<Finding>) {
     let program = machine.program;
-    findings.extend(stack(machine));
+    findings.extend(stack(machine).or_else(|| unset_stack(machine).map(Finding::suspect)));
     findings.extend(global_pointer(machine).map(Finding::fault));
     if !machine.is_fpu_on() && !is_finished {
         findings.extend(fpu_never_on(machine).map(Finding::suspect));
@@ -61,6 +61,18 @@ fn stack(machine: &Machine) -> Option<Finding> {
     stack_top::misaligned(program, shown, alignment, what).map(|diagnostic| Finding::new(gravity, diagnostic))
 }
 
+/// The run needed no stack, but code that it did not reach does.
+fn unset_stack(machine: &Machine) -> Option<Diagnostic> {
+    let (program, sp) = (machine.program, machine.register(Register::Sp));
+    let is_unset =
+        !sp.is_defined() && !machine.arrival.as_ref()?.sp.is_defined() && !machine.goal.addresses().is_empty();
+    let Some(Origin::Register(source)) = is_unset.then_some(sp.origin) else { return None };
+    let mut user = None;
+    code::visit_all(program, &mut |address, it| user = user.or(it.needs_stack().then_some(address)));
+    let pc = user.or((program.is_riscv() && source == riscv::GP).then_some(program.firmware.entry().0))?;
+    Some(super::crash::undefined(machine, UndefinedUse { pc, decides: Decides::Address, origin: sp.origin }))
+}
+
 fn global_pointer(machine: &Machine) -> Option<Diagnostic> {
     let program = machine.program;
     let wanted = program.is_riscv().then(|| program.value_of(GLOBAL_POINTER))??;
@@ -88,7 +100,7 @@ fn global_pointer(machine: &Machine) -> Option<Diagnostic> {
 pub fn global_pointer_fault(program: &Program, value: Option<u64>, user: u64) -> Diagnostic {
     let message = match value {
         Some(value) => format!("gp holds {}, not `{GLOBAL_POINTER}`", hex(value)),
-        None => format!("gp is used, but never loaded with `{GLOBAL_POINTER}`"),
+        None => format!("gp is used before it is loaded with `{GLOBAL_POINTER}`"),
     };
     let diagnostic = Diagnostic::error(&GLOBAL_POINTER_NOT_SET, message);
     let label = "makes the linker reach nearby variables through gp".into();

@@ -6,12 +6,10 @@ use barelink_image::{LoadAddress, RunAddress};
 use barelink_sim::Register;
 
 use crate::program::{Program, hex};
+use crate::proof::bus::SAME_FLASH;
 use crate::proof::machine::{End, Machine};
 use crate::rules::vectors::LEAST_ALIGNMENT;
 use crate::start::{self, VectorTable};
-
-/// Farther than this from the table, an address may be another view of the same flash.
-const SAME_FLASH: u64 = 1 << 20;
 
 pub fn judge(machine: &Machine, end: End) -> Option<Diagnostic> {
     let (program, base) = (machine.program, machine.register(Register::VectorBase));
@@ -44,7 +42,7 @@ fn no_table(machine: &Machine, end: End, table: &VectorTable, base: u64) -> Opti
     let is_table = section.is_some_and(|it| start::is_table(program, &it.data[(base - it.load_address.0) as usize..]));
     // A boot loader points it at the application, which usually lies above, and then leaves for it.
     let may_leave = base > table.load_address || machine.bus.has_guessed_jump || matches!(end, End::Fault(_));
-    let hands_over = may_leave && super::crash::exception(machine) == 0;
+    let hands_over = may_leave && super::interrupts::exception(machine) == 0;
     let is_astray = program.starts_from_flash() && base != 0 && base.abs_diff(table.load_address) < SAME_FLASH;
     (is_astray && !is_table && !hands_over).then(|| {
         let message = format!("VTOR is set to {}, but the vector table is at {}", hex(base), hex(table.load_address));
