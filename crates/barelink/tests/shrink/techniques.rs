@@ -16,6 +16,9 @@ fn folding_keeps_the_addresses_that_are_compared_and_leaves_tables_alone() {
             assert_eq!(shrunk.address(one), shrunk.address(other), "{}", build.case.name);
         }
         assert_ne!(shrunk.address("hook_a"), shrunk.address("hook_b"));
+        let symbols = build.case.target.arch.tool("readelf").arg("-sW").arg(&shrunk.file).run();
+        let file_of_stub = symbols.split_once("taken_d.stub").and_then(|(before, _)| before.rsplit_once(" FILE "));
+        assert!(file_of_stub.unwrap().1.contains("<barelink>"), "`check` takes a nameless file for a sign of LTO");
         let folds: Vec<_> = shrunk.record().folds.into_iter().map(|fold| (fold.name, fold.into)).collect();
         for (name, into) in [("called_b", "called_a"), ("taken_b", "taken_a"), ("taken_d", "taken_a")] {
             assert!(folds.contains(&(name.into(), into.into())), "{}: {folds:?}", build.case.name);

@@ -158,7 +158,13 @@ impl Builder<'_> {
             }
             Job::Locals(files) => files.iter().for_each(|&file| self.add_locals(file, target, &mut chunk)),
             Job::Made => {
-                let labels: Vec<_> = target.labels(view).into_iter().chain(view.loaded.shrunk.labels(view)).collect();
+                // Code in a nameless file would pass for the work of link-time optimisation.
+                let added: Vec<_> = view.loaded.shrunk.labels(view).collect();
+                if !added.is_empty() {
+                    chunk.add(&file_symbol(b"<barelink>"));
+                }
+                self.add_labels(&added, &mut chunk);
+                let labels = target.labels(view);
                 let hidden = view
                     .loaded
                     .symbols
@@ -175,17 +181,7 @@ impl Builder<'_> {
                 if !labels.is_empty() || !hidden.is_empty() {
                     chunk.add(&file_symbol(b""));
                 }
-                for label in labels.iter().filter(|label| self.is_retained(label.name)) {
-                    let place = view.plan.output_of[label.section].map_or(Place::Absolute, |output| self.place(output));
-                    chunk.add(&Symbol {
-                        name: label.name,
-                        value: label.value,
-                        size: label.size,
-                        kind: abi::SymbolType(label.kind.0),
-                        place,
-                        ..Symbol::default()
-                    });
-                }
+                self.add_labels(&labels, &mut chunk);
                 hidden.into_iter().for_each(|id| self.add_global(id, &mut chunk));
             }
             Job::Globals(range) => range
@@ -195,6 +191,21 @@ impl Builder<'_> {
                 .for_each(|id| self.add_global(id, &mut chunk)),
         }
         chunk
+    }
+
+    fn add_labels(&self, labels: &[crate::target::Label], chunk: &mut Chunk) {
+        let view = self.view;
+        for label in labels.iter().filter(|label| self.is_retained(label.name)) {
+            let place = view.plan.output_of[label.section].map_or(Place::Absolute, |output| self.place(output));
+            chunk.add(&Symbol {
+                name: label.name,
+                value: label.value,
+                size: label.size,
+                kind: abi::SymbolType(label.kind.0),
+                place,
+                ..Symbol::default()
+            });
+        }
     }
 
     fn is_retained(&self, name: &[u8]) -> bool {
