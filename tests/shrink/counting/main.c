@@ -28,6 +28,9 @@ int run_copy(int (*function)(int), size_t size) {
 
 void pulse(volatile int *pin) { *pin = 1; RUN; __asm__ volatile("nop"); *pin = 0; }
 
+/* A trap handler would look for the address of a faulting instruction in this table. */
+void probe(void) { __asm__ volatile("c.li a4, 0\n 1: .pushsection fixups, \"R\"\n .word 1b - .\n .popsection" ::: "a4"); RUN; }
+
 /* Zcmp's `cm.push` has the bits of `c.fsdsp`. */
 void pushes(void) { RUN; __asm__ volatile(".insn 2, 0xb842"); RUN; }
 
@@ -41,7 +44,8 @@ char filler[8000], busy[16], weights[16] = {1, 2};
 #define USE(index) void use_##index(void) { busy[index] = weights[index]; }
 USE(0) USE(1) USE(2) USE(3) USE(4) USE(5) USE(6) USE(7)
 
-void *volatile handlers[] = {handler_a, handler_b, pushes, use_0, use_1, use_2, use_3, use_4, use_5, use_6, use_7};
+void *volatile handlers[] = {handler_a, handler_b, pushes, probe, use_0, use_1, use_2, use_3,
+                             use_4, use_5, use_6, use_7};
 
 __attribute__((naked)) char *before_gp(void) {
     __asm__("li gp, 0\n lla a0, busy\n .option push\n .option norelax\n lla gp, __global_pointer$\n .option pop\n ret");

@@ -73,8 +73,8 @@ fn code_that_counts_bytes_or_cycles_or_relies_on_luck_still_works() {
         };
         assert_eq!([&plain, &shrunk].map(are_near_gp), [[false; 2], [true; 2]], "{}", build.case.name);
         let users = shrunk.users_of_outlined_code(&build);
-        let outlined = ["slot_0", "copied", "pulse", "pushes"].map(|it| users.contains(it));
-        assert_eq!(outlined, [true, false, false, false], "{}", build.case.name);
+        let outlined = ["slot_0", "copied", "pulse", "pushes", "probe"].map(|it| users.contains(it));
+        assert_eq!(outlined, [true, false, false, false, false], "{}", build.case.name);
         assert_eq!(["handler_a", "handler_b"].map(|handler| shrunk.address(handler) % 4), [0, 0]);
     }
 }
@@ -125,6 +125,15 @@ fn each_technique_can_be_switched_off_alone() {
     assert!(plain == undone);
     let refusal = build.try_link(&barelink(), &["-Wl,--no-shrink=folding"]).1;
     assert!(!refusal.succeeded() && refusal.stderr.contains("springboards"), "{refusal}");
+}
+
+#[test]
+fn a_program_that_fits_only_when_shrunk_links() {
+    let build = firmware("library-rv32").build();
+    let limit = format!("--defsym=__flash_size={}", Linked::new(&build, &["--shrink"]).flash(&build) + 64);
+    let refusal = build.try_link(&barelink(), &[&format!("-Wl,{limit}")]).1;
+    assert!(!refusal.succeeded() && refusal.stderr.contains("flash"), "{refusal}");
+    Linked::booted(&build, &["--shrink", &limit]);
 }
 
 #[test]

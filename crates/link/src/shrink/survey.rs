@@ -92,7 +92,7 @@ fn is_stem(name: &[u8]) -> bool {
     ORDINARY.iter().any(|stem| stem.as_bytes() == name)
 }
 
-fn has_ordinary_name(name: &[u8]) -> bool {
+pub fn has_ordinary_name(name: &[u8]) -> bool {
     let stems = [".text", ".rodata", ".srodata", ".data", ".sdata", ".sdata2", ".bss", ".sbss", ".ARM.extab"];
     let follows = |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]));
     stems.into_iter().chain([".gcc_except_table"]).any(follows)

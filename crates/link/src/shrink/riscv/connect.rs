@@ -9,6 +9,7 @@ use crate::ids::SectionId;
 use crate::input::{Relocation, Role, SymbolKind};
 use crate::shrink::debug::Handlers;
 use crate::shrink::relocation::{is_remark, is_transfer};
+use crate::shrink::survey::has_ordinary_name;
 use crate::shrink::work::Work;
 use crate::target::riscv_types as types;
 
@@ -115,6 +116,8 @@ impl Program {
                         || self.steps[function.steps.clone()].iter().any(|it| it.flow == Flow::IndirectJump);
                     // Code that holds the address of its own label may compute others from it.
                     is_sound &= !is_code || (function.steps.start == index && !(user == home && has_computed_jump()));
+                    // A table with a name of its own, such as one of fault fix-ups, means that very instruction.
+                    is_sound &= function.steps.start == index || has_ordinary_name(work.section(user).name);
                     (self.steps[index].is_entered, self.steps[index].is_listed) = (true, true);
                     self.functions[self.steps[index].function as usize].is_pointed_at |= is_code;
                 }
