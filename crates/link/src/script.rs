@@ -10,6 +10,9 @@ use crate::bytes::{Bytes, join, keep, text};
 use crate::ids::{AssignId, IdVec, OutputId, RegionId, RuleId, SlotId};
 use crate::input::Format;
 
+/// How many symbols may each be defined from a later one. Each costs a run through the whole script.
+pub const MAX_CHAIN: usize = 200;
+
 #[derive(Default)]
 pub struct Script {
     pub sources: Sources<'static>,

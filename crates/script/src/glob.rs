@@ -9,6 +9,14 @@ pub fn glob_matches(pattern: &[u8], name: &[u8]) -> bool {
     if has_wildcard(pattern) { wildcard_matches(pattern, name) } else { pattern == name }
 }
 
+/// Stretches that a name must contain to match. In `archive:member`, either name may hold each.
+pub(crate) fn literal_parts(pattern: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let before_sets = memchr::memchr(b'[', pattern).unwrap_or(pattern.len());
+    let after_sets = memchr::memrchr(b']', &pattern[before_sets..]).map_or(pattern.len(), |at| before_sets + at + 1);
+    let outside = [&pattern[..before_sets], &pattern[after_sets..]];
+    outside.into_iter().flat_map(|text| text.split(|byte| b"*?\\:".contains(byte))).filter(|part| !part.is_empty())
+}
+
 /// Only the latest `*` is ever retried, which bounds the work by the product of the two lengths.
 pub(crate) fn wildcard_matches(mut pattern: &[u8], mut name: &[u8]) -> bool {
     let mut retry: Option<(&[u8], &[u8])> = None;

@@ -12,6 +12,7 @@ mod glob;
 pub mod matcher;
 mod parse;
 mod sources;
+mod trie;
 
 pub use glob::{glob_matches, has_wildcard};
 pub use parse::{Includes, MAX_EXPRESSION_DEPTH, MAX_INCLUDE_DEPTH, NoIncludes};

@@ -1,11 +1,19 @@
 //! Finds the earliest rule that takes an input section, without trying every rule on every section.
 //!
 //! Most rules are for any file (`*(.text .text.*)`). Their section patterns go into a trie by literal prefix, so a
-//! section name meets only the few patterns that start like it. Rules for certain files go into a second trie by the
-//! literal suffix of their file pattern; each file looks its own up once.
+//! section name meets only the few patterns that start like it. File patterns may start with anything, so each is filed
+//! under the rarest of its literal parts, and each file looks its own rules up once. So are section patterns like
+//! `.text.*uart*`, where there are many.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use crate::ast::InputRule;
-use crate::glob::{glob_matches, has_wildcard, wildcard_matches};
+use crate::glob::{glob_matches, has_wildcard, literal_parts, wildcard_matches};
+use crate::trie::Trie;
+
+/// Trying this many patterns takes as long as a search through the whole name.
+const FEW_PATTERNS: usize = 8;
 
 /// How patterns see an input file.
 #[derive(Clone, Copy)]
@@ -31,7 +39,8 @@ pub struct Verdict {
 pub struct Matcher<'r, 'a> {
     rules: Vec<&'r InputRule<'a>>,
     by_section_prefix: Trie<Match>,
-    by_file_suffix: Trie<u32>,
+    by_section_part: Trie<Match>,
+    by_file_part: Trie<u32>,
 }
 
 /// The matcher, narrowed to one file.
@@ -39,36 +48,56 @@ pub struct FileMatcher<'m, 'r, 'a> {
     matcher: &'m Matcher<'r, 'a>,
     file: FileName<'m>,
     own_rules: Vec<u32>,
+    /// Whether each `EXCLUDE_FILE` that a section has met names this file.
+    exclusions: RefCell<BTreeMap<Match, bool>>,
 }
 
 impl<'r, 'a> Matcher<'r, 'a> {
     /// A [`Match`] gives the position of its rule in `rules`.
     pub fn new(rules: Vec<&'r InputRule<'a>>) -> Self {
-        let (mut by_section_prefix, mut by_file_suffix) = (Trie::default(), Trie::default());
+        let (mut sections, mut files) = (Vec::new(), Vec::new());
         for (rule, description) in (0..).zip(&rules) {
             if description.file == b"*" {
-                for (pattern, section) in (0..).zip(&description.patterns) {
-                    let literal = |byte: &u8| !b"*?[\\".contains(byte);
-                    by_section_prefix.insert(section.glob.iter().copied().take_while(literal), Match { rule, pattern });
-                }
+                let patterns = (0..).zip(&description.patterns);
+                sections.extend(patterns.map(|(pattern, section)| (section.glob, Match { rule, pattern })));
             } else {
-                let literal = |byte: &u8| !b"*?]\\:".contains(byte);
-                by_file_suffix.insert(description.file.iter().rev().copied().take_while(literal), rule);
+                files.push((description.file, rule));
             }
         }
-        Self { rules, by_section_prefix, by_file_suffix }
+        let prefix = |glob: &'a [u8]| glob.split(|byte| b"*?[\\".contains(byte)).next().unwrap_or(glob);
+        let is_scattered = |glob: &'a [u8]| literal_parts(&glob[prefix(glob).len()..]).next().is_some();
+        let are_many = sections.iter().filter(|entry| is_scattered(entry.0)).count() > FEW_PATTERNS;
+        let scattered: Vec<_> = sections.extract_if(.., |entry| are_many && is_scattered(entry.0)).collect();
+        let mut by_section_prefix = Trie::default();
+        sections.into_iter().for_each(|(glob, found)| by_section_prefix.insert(prefix(glob), found));
+        Self {
+            rules,
+            by_section_prefix,
+            by_section_part: by_rarest_part(&scattered),
+            by_file_part: by_rarest_part(&files),
+        }
     }
 
     pub fn for_file<'m>(&'m self, file: FileName<'m>) -> FileMatcher<'m, 'r, 'a> {
         let mut own_rules = Vec::new();
         for name in [Some(file.name), file.archive].into_iter().flatten() {
-            self.by_file_suffix.visit(name.iter().rev().copied(), |_, rule| own_rules.push(rule));
+            self.by_file_part.visit_parts(name, |rule| own_rules.push(rule));
         }
         own_rules.sort_unstable();
         own_rules.dedup();
         own_rules.retain(|&rule| file.matches(self.rules[rule as usize].file));
-        FileMatcher { matcher: self, file, own_rules }
+        FileMatcher { matcher: self, file, own_rules, exclusions: RefCell::default() }
     }
+}
+
+fn by_rarest_part<T: Copy>(patterns: &[(&[u8], T)]) -> Trie<T> {
+    let (mut uses, mut trie) = (BTreeMap::<_, usize>::new(), Trie::default());
+    patterns.iter().flat_map(|entry| literal_parts(entry.0)).for_each(|part| *uses.entry(part).or_default() += 1);
+    for &(pattern, value) in patterns {
+        let rarest = literal_parts(pattern).min_by_key(|part| (uses[part], std::cmp::Reverse(part.len())));
+        trie.insert(rarest.unwrap_or_default(), value);
+    }
+    trie
 }
 
 impl FileMatcher<'_, '_, '_> {
@@ -85,11 +114,17 @@ impl FileMatcher<'_, '_, '_> {
                 rest if has_wildcard(rest) => wildcard_matches(rest, &section[known..]),
                 rest => rest == &section[known..],
             };
+            let is_excluded = || {
+                let mut listed = rule.excluded_files.iter().chain(&pattern.excluded_files);
+                listed.clone().next().is_some()
+                    && *(self.exclusions.borrow_mut().entry(candidate))
+                        .or_insert_with(|| listed.any(|file| self.file.is_excluded_by(file)))
+            };
             if (earlier || rule.keep)
                 && name_matches()
                 && flags & rule.required_flags == rule.required_flags
                 && flags & rule.forbidden_flags == 0
-                && !rule.excluded_files.iter().chain(&pattern.excluded_files).any(|file| self.file.is_excluded_by(file))
+                && !is_excluded()
                 && enabled(candidate.rule)
             {
                 verdict.keep |= rule.keep;
@@ -98,7 +133,8 @@ impl FileMatcher<'_, '_, '_> {
                 }
             }
         };
-        self.matcher.by_section_prefix.visit(section.iter().copied(), &mut consider);
+        self.matcher.by_section_prefix.visit_prefixes(section, &mut consider);
+        self.matcher.by_section_part.visit_parts(section, |candidate| consider(0, candidate));
         for &rule in &self.own_rules {
             let patterns = self.matcher.rules[rule as usize].patterns.len() as u32;
             (0..patterns).for_each(|pattern| consider(0, Match { rule, pattern }));
@@ -129,70 +165,4 @@ pub fn split_archive_pattern(pattern: &[u8]) -> Option<(&[u8], &[u8])> {
     let drive = if cfg!(windows) && matches!(pattern, [b'a'..=b'z' | b'A'..=b'Z', b':', ..]) { 2 } else { 0 };
     let colon = drive + memchr::memchr(b':', &pattern[drive..])?;
     Some((&pattern[..colon], &pattern[colon + 1..]))
-}
-
-/// Nodes and values are linked lists in two vectors, so building one costs two growing allocations.
-struct Trie<T> {
-    nodes: Vec<Node>,
-    values: Vec<(T, u32)>,
-}
-
-#[derive(Clone, Copy)]
-struct Node {
-    byte: u8,
-    first_child: u32,
-    next_sibling: u32,
-    first_value: u32,
-}
-
-const END: u32 = u32::MAX;
-
-impl<T> Default for Trie<T> {
-    fn default() -> Self {
-        Self {
-            nodes: vec![Node { byte: 0, first_child: END, next_sibling: END, first_value: END }],
-            values: Vec::new(),
-        }
-    }
-}
-
-impl<T: Copy> Trie<T> {
-    fn child(&self, parent: usize, byte: u8) -> Option<usize> {
-        let mut at = self.nodes[parent].first_child as usize;
-        loop {
-            let node = self.nodes.get(at)?;
-            if node.byte == byte {
-                return Some(at);
-            }
-            at = node.next_sibling as usize;
-        }
-    }
-
-    fn insert(&mut self, key: impl Iterator<Item = u8>, value: T) {
-        let mut at = 0;
-        for byte in key {
-            at = self.child(at, byte).unwrap_or_else(|| {
-                let new = self.nodes.len();
-                let next_sibling = std::mem::replace(&mut self.nodes[at].first_child, new as u32);
-                self.nodes.push(Node { byte, first_child: END, next_sibling, first_value: END });
-                new
-            });
-        }
-        let next = std::mem::replace(&mut self.nodes[at].first_value, self.values.len() as u32);
-        self.values.push((value, next));
-    }
-
-    /// Gives each value whose key is a prefix of `name`, with the length of that key.
-    fn visit(&self, mut name: impl Iterator<Item = u8>, mut found: impl FnMut(usize, T)) {
-        let (mut node, mut depth) = (Some(0), 0);
-        while let Some(at) = node {
-            let mut entry = self.nodes[at].first_value;
-            while let Some(&(value, next)) = self.values.get(entry as usize) {
-                found(depth, value);
-                entry = next;
-            }
-            node = name.next().and_then(|byte| self.child(at, byte));
-            depth += 1;
-        }
-    }
 }

@@ -163,7 +163,7 @@ proptest! {
 
     #[test]
     fn the_earliest_matching_rule_wins(
-        patterns in prop::collection::vec(("[ab*]{1,3}", "[ab*?]{1,4}"), 1..8),
+        patterns in prop::collection::vec(("[ab*]{1,3}", "[ab*?]{1,4}"), 1..8).prop_union(prop::collection::vec(("\\*", "[ab]?[*?][ab*]{1,3}"), 10..20)),
         file in "[ab]{1,3}",
         section in "[ab]{1,4}",
     ) {

@@ -35,7 +35,7 @@ codes! {
     SCRIPT_ASSERTION = "L007", "an ASSERT in the linker script fails",
         "The script's author stated a condition that this link does not meet. The message is theirs.";
     SCRIPT_LIMIT = "L008", "a linker script passes a limit",
-        "INCLUDE nests 32 deep and expressions 1,000 deep, and the scripts of one link hold 256 MiB in 65,536 files, \
+        "INCLUDE nests 32 deep and expressions 1,000 deep, and the scripts of one link hold 32 MiB in 65,536 files, \
          at the most. A script past one of these usually includes itself.";
     INPUT_NOT_FOUND = "L009", "an input file or library is not found",
         "-lNAME looks for libNAME.a in each -L folder and SEARCH_DIR, in order. Scripts and the files that they name \

@@ -179,14 +179,16 @@ impl Layout {
 
     fn run_passes(&mut self, context: Context, shapes: &Shapes, names: &Map<Bytes, OutputId>) -> Result<()> {
         let script = &context.loaded.script;
-        let mut passes_left = SPARE_PASSES + (script.assignments.len() + script.sections.len()).min(1000);
+        let mut passes_left =
+            SPARE_PASSES + (script.assignments.len() + script.sections.len()).min(crate::script::MAX_CHAIN);
         loop {
             let Some(moved) = pass::run(context, shapes, names, self) else { return Ok(()) };
             passes_left -= 1;
             if passes_left == 0 {
                 let error =
                     Diagnostic::error(&SCRIPT_VALUE, "the script's addresses depend on themselves, and never settle");
-                return Err(error.at(script.sources.excerpt(moved, "this changes on every pass")));
+                let limit = format!("a chain of forward references may be {} long", crate::script::MAX_CHAIN);
+                return Err(error.at(script.sources.excerpt(moved, "this changes on every pass")).note(limit));
             }
         }
     }

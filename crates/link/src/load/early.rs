@@ -184,7 +184,7 @@ impl Loader<'_> {
         let others = self.loaded.script.other_expressions();
         let aliases = |loaded: &Loaded| loaded.symbols.slots.iter().map(|slot| slot.alias).collect::<Vec<_>>();
         // Aliases that chase each other in a circle never settle; the layout reports that.
-        for _ in 0..=2 * self.loaded.script.assignments.len() + 1 {
+        for _ in 0..=(2 * self.loaded.script.assignments.len()).min(crate::script::MAX_CHAIN) + 1 {
             let before = (aliases(&self.loaded), self.loaded.symbols.wanted.len());
             self.early.round += 1;
             self.loaded.script.assignments.ids().for_each(|id| self.assign_early(id));

@@ -133,8 +133,9 @@ impl<'a> Parser<'_, 'a> {
             && let Some(&(spelling, op, strength)) = OPERATORS.iter().find(|entry| self.cursor.sees(entry.0))
             && strength >= weakest
         {
-            let span = self.cursor.here();
+            let start = self.cursor.position();
             self.cursor.advance(spelling.len());
+            let span = self.cursor.span_from(start);
             self.deepen()?;
             left = Expr::binary(op, left, self.operators(strength + 1)?, span);
         }

@@ -16,7 +16,7 @@ pub const MAX_INCLUDE_DEPTH: usize = 32;
 pub const MAX_EXPRESSION_DEPTH: usize = 1000;
 /// Bounds scripts that include one another several times at each level.
 const MAX_FILES: usize = 65_536;
-const MAX_SCRIPT_BYTES: usize = 256 << 20;
+const MAX_SCRIPT_BYTES: usize = 32 << 20;
 
 /// Finds the files that a script includes.
 pub trait Includes<'a> {
