@@ -11,6 +11,7 @@ use barelink_image::elf::abi;
 use barelink_image::record::{Global, InputSection, LinkRecord, ScriptItem, ScriptText, Selection};
 use barelink_image::shrink_record::ShrinkRecord;
 use barelink_image::{Firmware, LoadAddress, RunAddress, Section, SourceLines, Symbol};
+use barelink_isa::riscv;
 use barelink_sim::Core;
 
 use crate::memory_map::{Medium, MemoryMap};
@@ -84,11 +85,19 @@ impl<'a> Program<'a> {
         self.map.medium_at(self.first.load_address.0).is_none() && self.loaded_sections().any(is_in_ram)
     }
 
-    /// Whether it has the addresses of the linker's built-in script, which suit only a debugger or an emulator.
+    /// Whether it suits only a loader that also supplies a stack: a debugger, an emulator or an operating system. That
+    /// shows in the addresses of the linker's built-in script, or in an ordinary function as the entry point.
     pub fn is_hosted(&self) -> bool {
         let base = if self.is_riscv() { 0x1_0000 } else { 0x8000 };
         let is_plain = !self.map.is_bounded && !self.firmware.memory_sections().any(Section::needs_copy);
-        is_plain && (base..base + 0x200).contains(&self.first.load_address.0)
+        let entry = self.firmware.entry();
+        let opens_a_frame = || {
+            let xlen = if self.firmware.header.encoding.is_64 { 64 } else { 32 };
+            let first = self.firmware.bytes_at(entry).and_then(|bytes| riscv::decode_bytes(bytes, xlen));
+            first.is_some_and(|it| it.op == riscv::Op::Addi && [it.rd, it.rs1] == [riscv::SP; 2] && it.imm < 0)
+        };
+        let is_called = || self.is_riscv() && entry != self.first.run_address && opens_a_frame();
+        is_plain && ((base..base + 0x200).contains(&self.first.load_address.0) || is_called())
     }
 
     pub fn loaded_sections(&self) -> impl Iterator<Item = &'a Section<'a>> + use<'a> {

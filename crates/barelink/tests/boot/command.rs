@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         only_two_findings_refuse_a_plain_link,
         a_refused_link_leaves_no_output,
         probes_and_bare_scripts_link_in_silence,
+        a_program_for_an_operating_system_links_in_silence,
         regions_travel_in_the_image,
         a_stripped_link_is_still_checked,
         compressed_data_is_followed,
@@ -82,6 +83,15 @@ fn probes_and_bare_scripts_link_in_silence() {
         let (_, link) = probe.link(&barelink(), &["--check"]);
         assert!(link.succeeded() && link.stderr.contains("is not checked"), "{link}");
     }
+}
+
+fn a_program_for_an_operating_system_links_in_silence() {
+    let mut project = Project::board("riscv").edited(&[["build", "start.S main.c", "main.c enter.c"]]);
+    let enter = "int main(void);\nvoid enter(void) { main(); for (;;) {} }\n";
+    let script = "ENTRY(enter) SECTIONS { . = 0; .text : { main.o(.text*) *(.text*) } .data : { *(.sdata* .sbss*) } }";
+    project.files.extend([("enter.c".into(), enter.into()), ("link.ld".into(), script.into())]);
+    let (_, link) = project.compile(&[]).link(&barelink(), &[]);
+    assert!(link.succeeded() && !link.stderr.contains("[B0"), "{link}");
 }
 
 fn regions_travel_in_the_image() {

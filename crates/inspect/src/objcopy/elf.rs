@@ -145,6 +145,7 @@ impl<'a> Builder<'a, '_> {
             (section.link, section.info) = match section.kind {
                 abi::SHT_GROUP => (symbol_table, symbol_numbers[section.info as usize]),
                 _ if view::relocated_section(self.elf, section).is_some() => (symbol_table, number_of(section.info)),
+                _ if section.is_relocations() && section.link == 0 => (symbol_table, number_of(section.info)),
                 _ if section.has(abi::SHF_INFO_LINK) => (number_of(section.link), number_of(section.info)),
                 // Its symbol indexes are stale now, and a linker ignores it without its link.
                 LLVM_ADDRSIG => (0, section.info),

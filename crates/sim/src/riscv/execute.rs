@@ -30,7 +30,7 @@ fn shift(value: Value, amount: Value, width: u32, operation: impl Fn(u64, u32) -
 }
 
 impl RiscV {
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn step(&mut self, it: &Instruction, port: &mut Port) -> Result<(), Stop> {
         let (a, b, imm) = (self.get(it.rs1), self.get(it.rs2), Value::known(i64::from(it.imm) as u64));
         let next = self.unsigned(self.pc.wrapping_add(it.size.into()));

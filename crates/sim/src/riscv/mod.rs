@@ -5,6 +5,7 @@
 mod execute;
 mod float;
 mod privileged;
+mod quick;
 
 use std::sync::Arc;
 
@@ -54,7 +55,7 @@ impl RiscV {
         self.x[usize::from(number & 31)]
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, number: u8, value: Value) {
         if number != 0 {
             self.x[usize::from(number & 31)].assign(sign_extended(value, self.xlen));
@@ -140,7 +141,7 @@ impl Processor for RiscV {
 
     #[inline(always)]
     fn execute(&mut self, instruction: &Instruction, port: &mut Port) -> Result<(), Stop> {
-        self.step(instruction, port)
+        if self.step_quickly(instruction, port)? { Ok(()) } else { self.step(instruction, port) }
     }
 
     fn poll(&mut self, _port: &mut Port) -> Result<u64, Stop> {
