@@ -26,6 +26,8 @@ pub struct Image<'a> {
     is_cortex_m: bool,
     /// By address, the longest of each set of aliases.
     pub functions: Vec<&'a Symbol<'a>>,
+    /// Their addresses, which are searched without a look at each symbol.
+    starts: Vec<u64>,
     /// Sorted: the addresses of functions, variables and global labels.
     boundaries: Vec<u64>,
     /// ARM's mapping symbols, sorted: an address, and `a`, `t` or `d`.
@@ -80,6 +82,7 @@ impl<'a> Image<'a> {
             firmware,
             is_riscv,
             is_cortex_m,
+            starts: functions.iter().map(|it| it.address().0).collect(),
             functions,
             boundaries,
             marks,
@@ -109,14 +112,19 @@ impl<'a> Image<'a> {
 
     /// The function that starts at `place`.
     pub fn function_at(&self, place: u64) -> Option<&'a Symbol<'a>> {
-        Some(self.functions[self.functions.binary_search_by_key(&(place & !1), |it| it.address().0).ok()?])
+        Some(self.functions[self.starts.binary_search(&(place & !1)).ok()?])
+    }
+
+    /// The last function to start at or before `address`.
+    fn function_before(&self, address: u64) -> Option<&'a Symbol<'a>> {
+        self.functions[..self.starts.partition_point(|&start| start <= address)].last().copied()
     }
 
     /// `None` if the image has no code at `address`.
     pub fn extent(&self, address: u64) -> Option<Extent<'a>> {
         let section = self.section_at(address)?;
         let whole = run_range(section);
-        let function = self.functions[..self.functions.partition_point(|it| it.address().0 <= address)].last();
+        let function = self.function_before(address);
         let sized = function
             .map(|it| it.address().0..it.address().0.saturating_add(it.size))
             .filter(|it| it.contains(&address));
@@ -131,7 +139,7 @@ impl<'a> Image<'a> {
 
     /// The start of the first function after `address`.
     pub fn next_function(&self, address: u64) -> Option<u64> {
-        self.functions.get(self.functions.partition_point(|it| it.address().0 <= address)).map(|it| it.address().0)
+        self.starts.get(self.starts.partition_point(|&start| start <= address)).copied()
     }
 
     /// Whether code can be told from data: RISC-V functions hold none, and ARM's is marked.
@@ -145,6 +153,13 @@ impl<'a> Image<'a> {
 
     pub fn is_data(&self, address: u64) -> bool {
         self.mark_at(address) == Some(b'd')
+    }
+
+    /// From `address` up to the next mark; empty if it is data.
+    pub fn code_from(&self, address: u64) -> Range<u64> {
+        let (before, after) = self.marks.split_at(self.marks.partition_point(|it| it.0 <= address));
+        let is_data = before.last().is_some_and(|it| it.1 == b'd');
+        address..if is_data { address } else { after.first().map_or(u64::MAX, |it| it.0) }
     }
 
     /// The place of the code at `address`.
@@ -223,9 +238,7 @@ impl<'a> Image<'a> {
     }
 
     pub fn symbol_at(&self, place: u64) -> Option<&'a Symbol<'a>> {
-        let before =
-            self.functions[..self.functions.partition_point(|it| it.address().0 <= place & !1)].last().copied();
-        let own = before.filter(|it| (place & !1) - it.address().0 < it.size.max(1));
+        let own = self.function_before(place & !1).filter(|it| (place & !1) - it.address().0 < it.size.max(1));
         own.or_else(|| self.firmware.symbol_at(RunAddress(place & !1)))
     }
 

@@ -51,7 +51,7 @@ pub enum Flow {
     NotUnderstood,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct State {
     pub registers: [Known; 32],
     /// How many values the last branch let through, if it was a range check.
@@ -120,19 +120,21 @@ impl State {
 
     /// Keeps what also holds in `other`, apart from the stack pointer `sp`. Returns whether anything was lost.
     pub fn meet(&mut self, other: &Self, sp: u8, image: &Image) -> bool {
-        let before = self.clone();
+        let details = |it: &Self| (it.return_slot, it.last_stored, it.checked_range, it.mode);
+        let (before, mut is_changed) = (details(self), false);
         for (number, (ours, &theirs)) in (0..).zip(self.registers.iter_mut().zip(&other.registers)) {
-            *ours = match (*ours, theirs) {
-                (ours, theirs) if ours == theirs || number == sp => ours,
+            let kept = match (*ours, theirs) {
+                (ours, theirs) if ours == theirs || number == sp => continue,
                 (InList(at), Number(other)) | (Number(other), InList(at)) if image.is_in_list(other) => InList(at),
                 _ => Nothing,
             };
+            is_changed |= std::mem::replace(ours, kept) != kept;
         }
         self.return_slot = self.return_slot.filter(|_| self.return_slot == other.return_slot);
         self.last_stored = self.last_stored.filter(|_| self.last_stored == other.last_stored);
         self.checked_range = self.checked_range.zip(other.checked_range).map(|(ours, theirs)| ours.max(theirs));
         self.mode = self.mode.filter(|_| self.mode == other.mode);
-        *self != before
+        is_changed || details(self) != before
     }
 }
 

@@ -99,7 +99,8 @@ struct Walker<'w, 'a> {
     entry: u64,
     sp: u8,
     link: u8,
-    blocks: HashMap<Position, Block>,
+    /// Boxed, since a state is large and the table grows.
+    blocks: HashMap<Position, Box<Block>>,
     queue: BTreeSet<Position>,
     found: Routine,
     /// For each halfword of the extent; empty if leftover code is not looked for.
@@ -171,14 +172,14 @@ impl<'w, 'a> Walker<'w, 'a> {
             self.reach(position, state, false);
             self.settle();
         }
-        let mut blocks: Vec<_> = self.blocks.into_iter().collect();
+        let mut blocks: Vec<_> = self.blocks.into_iter().map(|(position, block)| (position, block.found)).collect();
         blocks.sort_unstable_by_key(|(position, _)| *position);
         let mut routine = if *self.fuel == 0 {
             Routine::with_problem(self.entry & !1, Cause::TooComplex)
         } else {
             Routine::default()
         };
-        blocks.into_iter().for_each(|(_, block)| routine.absorb(block.found));
+        blocks.into_iter().for_each(|(_, found)| routine.absorb(found));
         routine.calls.sort_unstable_by(|a, b| b.cmp(a));
         routine.problems.sort_unstable();
         routine.problems.dedup();
@@ -204,8 +205,8 @@ impl<'w, 'a> Walker<'w, 'a> {
             state.forget_data(u32::MAX);
         }
         let Some(block) = self.blocks.get_mut(&position) else {
-            self.blocks
-                .insert(position, Block { state, deepenings: 0, search: self.search, found: Routine::default() });
+            let block = Block { state, deepenings: 0, search: self.search, found: Routine::default() };
+            self.blocks.insert(position, Box::new(block));
             self.queue.insert(position);
             return;
         };
@@ -257,12 +258,15 @@ impl<'w, 'a> Walker<'w, 'a> {
     }
 
     fn walk_block(&mut self, mut position: Position, mut state: State) {
-        let mut follows_call = false;
+        let (mut follows_call, mut code) = (false, 0..0);
         while *self.fuel > 0 {
             *self.fuel -= 1;
             let address = position.address();
-            if self.image.is_data(address) {
-                return;
+            if !code.contains(&address) {
+                code = self.image.code_from(address);
+                if code.is_empty() {
+                    return;
+                }
             }
             let sp_before = state.get(self.sp);
             let Some((flow, next)) = self.step(position, &mut state, self.extent) else {

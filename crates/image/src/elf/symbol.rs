@@ -39,6 +39,7 @@ impl<'a> Symbol<'a> {
     }
 
     /// The value without the Thumb bit.
+    #[inline]
     pub fn address(&self) -> RunAddress {
         RunAddress(self.value & !u64::from(self.is_thumb))
     }

@@ -184,8 +184,11 @@ impl<'o> RecordWriter<'o> {
     /// Returns the sum of the bytes.
     #[inline]
     fn hex(&mut self, bytes: &[u8]) -> u8 {
-        let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'A' - 10 };
-        self.text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+        let start = self.text.len();
+        self.text.resize(start + 2 * bytes.len(), 0);
+        for (digits, &byte) in self.text[start..].as_chunks_mut().0.iter_mut().zip(bytes) {
+            *digits = DIGITS_OF_BYTE[usize::from(byte)];
+        }
         byte_sum(bytes)
     }
 
@@ -195,6 +198,15 @@ impl<'o> RecordWriter<'o> {
         Ok(())
     }
 }
+
+static DIGITS_OF_BYTE: [[u8; 2]; 256] = {
+    let (digits, mut table, mut byte) = (b"0123456789ABCDEF", [[0; 2]; 256], 0);
+    while byte < 256 {
+        table[byte] = [digits[byte >> 4], digits[byte & 15]];
+        byte += 1;
+    }
+    table
+};
 
 fn byte_sum(bytes: &[u8]) -> u8 {
     bytes.iter().fold(0, |sum, &byte| sum.wrapping_add(byte))
