@@ -32,25 +32,25 @@ mod glibc {
                 libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
                 libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
                 libc::mallopt(libc::M_TOP_PAD, MAIN_STRETCH as libc::c_int);
-                libc::madvise(start_stretch(MAIN_STRETCH, 3 * MIB), MAPPED_AHEAD, libc::MADV_POPULATE_WRITE);
+                libc::madvise(start_stretch(MAIN_STRETCH), MAPPED_AHEAD, libc::MADV_POPULATE_WRITE);
             }
         }
     }
 
     pub fn prepare_thread() {
-        start_stretch(THREAD_STRETCH, MIB);
+        start_stretch(THREAD_STRETCH);
     }
 
-    /// Returns where this thread's next allocations will lie. The first `small` bytes there are in small pages.
-    fn start_stretch(length: usize, small: usize) -> *mut libc::c_void {
-        let small = if IS_LARGE.load(Ordering::Relaxed) { 0 } else { small };
+    /// Returns where this thread's next allocations will lie.
+    fn start_stretch(length: usize) -> *mut libc::c_void {
+        let small = if IS_LARGE.load(Ordering::Relaxed) { 0 } else { MIB };
         // SAFETY: as above.
         unsafe {
             // This makes the heap grow. Its end stays short of the first huge page, which a small one would rule out.
             let top = black_box(libc::malloc(MIB / 2));
             libc::free(top);
-            let huge = top.map_addr(|address| (address + small.max(MIB)).next_multiple_of(HUGE_PAGE));
-            libc::madvise(huge, length - small - 2 * HUGE_PAGE, libc::MADV_HUGEPAGE);
+            let huge = top.map_addr(|address| (address + MIB).next_multiple_of(HUGE_PAGE));
+            libc::madvise(huge, length - 2 * HUGE_PAGE, libc::MADV_HUGEPAGE);
             // A block that is never touched moves the top to its place.
             let start = huge.wrapping_byte_sub(small);
             black_box(libc::malloc(start.addr().wrapping_sub(top.addr())));

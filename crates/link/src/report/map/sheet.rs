@@ -6,8 +6,10 @@ use crate::parallel;
 
 /// Stays in the cache, and touches few new pages. The kernel takes whole, aligned blocks twice as fast as others.
 const BLOCK_SIZE: usize = 64 << 10;
-/// How many parts are printed before their text is written.
-const PARTS_AT_ONCE: usize = 8;
+/// How many parts each thread prints before their text is written.
+const PARTS_AT_ONCE: usize = 3;
+/// Fewer would not repay the buffers.
+const MANY_PARTS: usize = 24;
 const SPACES: [u8; 64] = [b' '; 64];
 
 pub struct Sheet<'s> {
@@ -29,14 +31,14 @@ impl<'s> Sheet<'s> {
     /// Prints whole lines for each of `parts`, in order. Threads share the work if they are running.
     pub fn in_parts<T: Send>(&mut self, parts: impl IntoIterator<Item = T>, print: impl Fn(&mut Sheet, &T) + Sync) {
         let parts: Vec<_> = parts.into_iter().collect();
-        if parts.len() < 2 || parallel::threads(false) == 1 {
+        if parts.len() < MANY_PARTS || parallel::threads(false) == 1 {
             return parts.iter().for_each(|part| print(self, part));
         }
         let (mut parts, digits) = (parts.into_iter(), self.digits);
         let (mut printed, mut spare) = (Vec::<(T, Vec<u8>)>::new(), Vec::new());
         while parts.len() > 0 || !printed.is_empty() {
             let with_buffer = |part| (part, spare.pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_SIZE)));
-            let mut next: Vec<_> = parts.by_ref().take(PARTS_AT_ONCE).map(with_buffer).collect();
+            let mut next: Vec<_> = parts.by_ref().take(PARTS_AT_ONCE * parallel::threads(false)).map(with_buffer).collect();
             let print_next = || {
                 parallel::map_mut(&mut next, true, |(part, buffer)| {
                     let mut sheet =
