@@ -87,6 +87,7 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, check: Check, log: 
     // From here on, even a killed link leaves no older output to pass for its own.
     deliver::remove_in_background(path);
     report::remove_old_map(options, &loaded);
+    let names = report::EarlyNames::start(options, &loaded);
     deliver::raw_format(options, &loaded)?;
     report::explain_duplicates(&loaded, log);
     let mut target = target::select(options, &mut loaded, log)?;
@@ -131,7 +132,7 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, check: Check, log: 
     let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;
     let record = bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout });
     let linked = write_output(options, record, Box::leak(target), log);
-    report::write_during(&record.view(options), log, |log| {
+    report::write_during(&record.view(options), names, log, |log| {
         // These findings come after `--fatal-warnings` has been applied, which therefore leaves them alone.
         let findings = linked.as_ref().ok().filter(|_| !log.has_errors()).map_or(Vec::new(), check);
         log.diagnostics.extend(findings.into_iter().filter(|finding| finding.is_error() || !options.no_warnings));

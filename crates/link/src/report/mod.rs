@@ -16,6 +16,7 @@ use barelink_diag::{Diagnostic, Result, demangle};
 use barelink_image::OutputFile;
 
 pub use faults::{explain_duplicates, explain_faults};
+pub use map::EarlyNames;
 
 use crate::bytes::{Bytes, text, to_path};
 use crate::deliver::{is_an_input, output_path, remove_in_background};
@@ -32,10 +33,10 @@ use crate::view::View;
 const LONG_MAP: usize = 5000;
 
 /// Writes the reports beside `rest`, and even if the link has failed: they help most when the layout does not fit.
-pub fn write_during(view: &View, log: &mut Log, rest: impl FnOnce(&mut Log) + Send) {
+pub fn write_during(view: &View, names: EarlyNames, log: &mut Log, rest: impl FnOnce(&mut Log) + Send) {
     let (mut own, reports) = (Log::default(), &view.options.reports);
     let threads = (reports.map.is_some() || reports.cross_references) && view.loaded.inputs.sections.len() > LONG_MAP;
-    let (written, ()) = parallel::join(threads, || write(view, &mut own), || rest(log));
+    let (written, ()) = parallel::join(threads, || write(view, names, &mut own), || rest(log));
     log.stdout.append(&mut own.stdout);
     log.stderr.append(&mut own.stderr);
     log.diagnostics.extend(written.err());
@@ -48,7 +49,7 @@ pub fn remove_old_map(options: &Options, loaded: &Loaded) {
     path.into_iter().filter(|path| writable(options, Some(loaded), path).is_ok()).for_each(remove_in_background);
 }
 
-fn write(view: &View, log: &mut Log) -> Result<()> {
+fn write(view: &View, names: EarlyNames, log: &mut Log) -> Result<()> {
     let (options, loaded, reports) = (view.options, view.loaded, &view.options.reports);
     let output = output_path(options, Some(loaded));
     if reports.collected_sections && options.gc_sections {
@@ -57,10 +58,10 @@ fn write(view: &View, log: &mut Log) -> Result<()> {
     match reports.map.or(loaded.script.map) {
         None if !reports.cross_references => {}
         // Writing to memory cannot fail.
-        name @ (None | Some(b"-")) => drop(map::write(view, name.is_some(), &mut log.stdout)),
+        name @ (None | Some(b"-")) => drop(map::write(view, names, name.is_some(), &mut log.stdout)),
         Some(name) => {
             let file = OutputFile::create(&writable(options, Some(loaded), map::path(name, output))?)?;
-            map::write(view, true, &mut file.file()).map_err(|error| file.error(&error))?;
+            map::write(view, names, true, &mut file.file()).map_err(|error| file.error(&error))?;
             file.commit()?;
         }
     }

@@ -3,28 +3,20 @@
 mod cross_references;
 mod expression;
 mod inputs;
+mod names;
 mod script;
 mod sheet;
 
 use std::io::{self, Write};
 
-use barelink_diag::demangle;
+pub use names::EarlyNames;
 
 use super::collected::Leftovers;
-use crate::bytes::{Bytes, Set, join, to_path};
-use crate::ids::{FileId, IdVec, SymbolId};
+use crate::bytes::{Bytes, join, to_path};
 use crate::parallel;
 use crate::view::View;
+use names::Names;
 use sheet::Sheet;
-
-/// With this many mangled names, threads pay for themselves.
-const MANY_NAMES: usize = 1000;
-
-/// The names of files and symbols, each spelled once.
-struct Names {
-    files: IdVec<FileId, Bytes>,
-    symbols: IdVec<SymbolId, Bytes>,
-}
 
 /// The path that `-Map=NAME` stands for: a folder gets the output's file name, and `%` is the output's path.
 pub fn path(name: Bytes, output: Bytes) -> Bytes {
@@ -40,8 +32,8 @@ pub fn path(name: Bytes, output: Bytes) -> Bytes {
 }
 
 /// Writes the map, the cross reference table, or both, as `with_map` and the options say.
-pub fn write(view: &View, with_map: bool, sink: &mut (dyn Write + Send)) -> io::Result<()> {
-    let (format, names) = (view.loaded.format, Names::of(view));
+pub fn write(view: &View, early: EarlyNames, with_map: bool, sink: &mut (dyn Write + Send)) -> io::Result<()> {
+    let (format, names) = (view.loaded.format, Names::of(view, early));
     let is_wide = format.encoding().is_64 || view.options.dialect(Some(format.machine)).has_wide_map_addresses();
     let mut sheet = Sheet::new(sink, if is_wide { 16 } else { 8 });
     let map = || {
@@ -61,28 +53,4 @@ pub fn write(view: &View, with_map: bool, sink: &mut (dyn Write + Send)) -> io::
         table.write(&mut sheet, &names);
     }
     sheet.finish()
-}
-
-impl Names {
-    fn of(view: &View) -> Self {
-        let (loaded, reports) = (view.loaded, &view.options.reports);
-        let thin: Set<_> =
-            loaded.libraries.iter().map(|library| &library.archive).filter(|a| a.is_thin()).map(|a| a.path).collect();
-        let files = loaded.inputs.files.iter().map(|file| match file.name.member {
-            Some(member) if thin.contains(file.name.path) => member,
-            Some(member) => join(&[file.name.path, b"(", member, b")"]),
-            None => file.name.path,
-        });
-        let mut symbols: IdVec<SymbolId, Bytes> = loaded.symbols.all.iter().map(|symbol| symbol.name).collect();
-        let is_shown = |id: SymbolId| {
-            reports.cross_references || loaded.symbols[id].own.section().is_none_or(|home| view.plan.is_placed(home))
-        };
-        let is_mangled = |id: SymbolId| matches!(symbols[id], [b'_', b'Z' | b'R', ..]) && !reports.no_demangle;
-        let mangled: Vec<_> = symbols.ids().filter(|&id| is_mangled(id) && is_shown(id)).collect();
-        let spelled = parallel::map(&mangled, mangled.len() >= MANY_NAMES, |&id| {
-            demangle(symbols[id]).into_owned().leak().as_bytes()
-        });
-        mangled.into_iter().zip(spelled).for_each(|(id, name)| symbols[id] = name);
-        Self { files: files.collect(), symbols }
-    }
 }

@@ -38,7 +38,8 @@ impl<'s> Sheet<'s> {
         let (mut printed, mut spare) = (Vec::<(T, Vec<u8>)>::new(), Vec::new());
         while parts.len() > 0 || !printed.is_empty() {
             let with_buffer = |part| (part, spare.pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_SIZE)));
-            let mut next: Vec<_> = parts.by_ref().take(PARTS_AT_ONCE * parallel::threads(false)).map(with_buffer).collect();
+            let mut next: Vec<_> =
+                parts.by_ref().take(PARTS_AT_ONCE * parallel::threads(false)).map(with_buffer).collect();
             let print_next = || {
                 parallel::map_mut(&mut next, true, |(part, buffer)| {
                     let mut sheet =
