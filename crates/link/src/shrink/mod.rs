@@ -40,6 +40,9 @@ use crate::target::{Fault, Target};
 use crate::view::View;
 use work::Trial;
 
+/// Bytes of RISC-V code whose rewriting repays starting threads.
+const MUCH_CODE: u64 = 24 << 10;
+
 /// What `--shrink` did. Without it, this is empty.
 #[derive(Default)]
 pub struct Shrunk {
@@ -53,6 +56,8 @@ pub struct Shrunk {
     /// For a part of an output section, the alignment that its end had in the plain link and keeps.
     pub end_alignments: Map<(OutputId, usize), u64>,
     init: Option<init::Init>,
+    /// Counts the trial layouts, and the changes to code between them.
+    edition: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -137,6 +142,9 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
         return Err(Diagnostic::error(&USAGE, "--shrink cannot be combined with --emit-relocs")
             .help("the relocations of the inputs do not describe rewritten code; leave one of the two out"));
     }
+    // The layouts that follow are each worth sharing out, in a link that alone would not be.
+    let code: u64 = work.allocated().map(|id| work.section(id)).filter(|it| it.is_code()).map(|it| it.size).sum();
+    crate::parallel::threads(!work.is_arm() && code > MUCH_CODE);
     let mut progress = Progress { trial: work.try_layout()?, savings: Vec::new() };
     let before = progress.trial.flash;
     let facts = &mut survey::survey(work, before);
@@ -167,7 +175,7 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
     let record = summary::record(work, facts, &trial, unpacked);
     debug::mend(work, &trial, &dropped_frames.unwrap_or_default(), &bodies);
     work.add_unloaded(record);
-    work.target.restart();
+    work.hand_over(&trial);
     Ok(())
 }
 

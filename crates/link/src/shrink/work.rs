@@ -38,6 +38,8 @@ pub struct Trial {
     pub layout: Layout,
     /// The bytes that the image stores.
     pub flash: u64,
+    /// While the link has this edition, the target holds the decisions for this layout.
+    edition: u32,
 }
 
 impl Work<'_> {
@@ -72,7 +74,19 @@ impl Work<'_> {
         let layout = Layout::settle(context, &mut shapes, &mut **target, &mut Log::default())?;
         let is_stored = |traits: Traits| traits.has(Traits::ALLOCATED) && traits.has(Traits::CONTENTS);
         let flash = layout.outputs.iter().filter(|output| is_stored(output.traits)).map(|output| output.size).sum();
-        Ok(Trial { shapes, layout, flash })
+        self.loaded.shrunk.edition += 1;
+        Ok(Trial { shapes, layout, flash, edition: self.loaded.shrunk.edition })
+    }
+
+    /// Lets the link's own layout start from a trial, which saves it the rounds of relaxation.
+    pub fn hand_over(&mut self, trial: &Trial) {
+        // ARM warns as it adds veneers, and a trial's warnings are not kept.
+        if self.is_arm() || trial.edition != self.loaded.shrunk.edition {
+            return self.target.restart();
+        }
+        for id in trial.layout.addresses.ids() {
+            trial.shapes.edit(id).into_iter().for_each(|edit| self.shapes.set(id, edit.clone()));
+        }
     }
 
     /// Takes a new trial if it stores fewer bytes, and says whether it did. If not, the caller undoes its edit.
@@ -150,18 +164,33 @@ impl Work<'_> {
     }
 
     pub fn set_relocations(&mut self, id: SectionId, relocations: impl IntoIterator<Item = Relocation>) {
-        let section = &self.loaded.inputs.sections[id];
-        let has_addends = !self.is_arm() || section.relocations().explicit_addends;
-        let mut table = Encoder::new(self.loaded.format.encoding());
-        let is_64 = self.loaded.format.machine == Machine::Rv64;
+        self.set_encoded_relocations(id, self.encode_relocations(id, relocations));
+    }
+
+    fn has_addends(&self, id: SectionId) -> bool {
+        !self.is_arm() || self.section(id).relocations().explicit_addends
+    }
+
+    /// A table of relocations for section `id`, as its file would hold it.
+    pub fn encode_relocations(&self, id: SectionId, relocations: impl IntoIterator<Item = Relocation>) -> Vec<u8> {
+        let (encoding, has_addends) = (self.loaded.format.encoding(), self.has_addends(id));
+        let mut table = Encoder::new(encoding);
+        table.bytes.reserve(self.section(id).relocations().bytes.len());
         for relocation in relocations {
             table.word(relocation.offset);
-            table.word(u64::from(relocation.symbol) << if is_64 { 32 } else { 8 } | u64::from(relocation.kind));
+            table
+                .word(u64::from(relocation.symbol) << if encoding.is_64 { 32 } else { 8 } | u64::from(relocation.kind));
             if has_addends {
                 table.word(relocation.addend as u64);
             }
         }
-        self.loaded.inputs.sections[id].set_relocations(table.bytes.leak(), self.loaded.format.encoding(), has_addends);
+        table.bytes
+    }
+
+    pub fn set_encoded_relocations(&mut self, id: SectionId, table: Vec<u8>) {
+        let (encoding, has_addends) = (self.loaded.format.encoding(), self.has_addends(id));
+        self.loaded.shrunk.edition += u32::from(self.section(id).is_code());
+        self.loaded.inputs.sections[id].set_relocations(table.leak(), encoding, has_addends);
     }
 
     /// Edits `.eh_frame` anew, without the records of functions that are gone or folded.

@@ -149,7 +149,7 @@ impl<'s> Source<'s> {
 
 impl View<'_> {
     /// What has become of `length` bytes of code from a place on.
-    fn span(&self, (id, offset): Place, length: u64) -> u64 {
+    pub(in crate::shrink) fn span(&self, (id, offset): Place, length: u64) -> u64 {
         self.shapes.locate(id, offset.wrapping_add(length)).1.wrapping_sub(self.shapes.locate(id, offset).1)
     }
 

@@ -28,9 +28,15 @@ impl Anchors {
     /// The anchor with the most of the sorted `addresses` within `reach`, and which those are.
     pub fn busiest(&self, zone: u32, addresses: &[u64], reach: u64) -> Option<(Anchor, Range<usize>)> {
         let anchors = self.0.get(&zone)?;
-        let (mut best, mut end, mut previous) = (None::<(_, Range<usize>)>, 0, usize::MAX);
+        let (mut best, mut end, mut after, mut previous) = (None::<(_, Range<usize>)>, 0, 0, usize::MAX);
         for (first, &address) in addresses.iter().enumerate() {
-            let after = anchors.partition_point(|anchor| anchor.0 < address.saturating_add(reach));
+            if best.as_ref().is_some_and(|best| best.1.len() >= addresses.len() - first) {
+                break;
+            }
+            let is_before = |anchor: &Anchor| anchor.0 < address.saturating_add(reach);
+            if anchors.get(after).is_some_and(is_before) {
+                after += anchors[after..].partition_point(is_before);
+            }
             let Some(&anchor) = anchors.get(after.wrapping_sub(1)).filter(|it| it.0.abs_diff(address) < reach) else {
                 continue;
             };

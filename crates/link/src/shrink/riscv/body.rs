@@ -17,6 +17,7 @@ use crate::shrink::survey::{self, Survey};
 use crate::shrink::work::{Work, made};
 use crate::symbols::{Definition, Site};
 use crate::target::riscv_types as types;
+use crate::view::View;
 
 /// How to get back to the caller's registers.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -155,6 +156,17 @@ impl Body {
 
     pub(super) fn start(&self) -> Definition {
         start_of(self.section)
+    }
+
+    /// The bytes that the repeat's places had when the program was last measured, less what stands for them in `view`.
+    pub(super) fn saving(&self, view: &View, program: &Program, repeat: &Repeat) -> i64 {
+        let gain = |place: &Range<usize>| {
+            let (id, steps) = (program.code_of(place.start).id, &program.steps[place.clone()]);
+            let (old, length) =
+                steps.iter().fold((0, 0), |sum, it| (sum.0 + i64::from(it.size), sum.1 + u64::from(it.length)));
+            old - view.span((id, steps[0].offset.into()), length) as i64
+        };
+        repeat.places.iter().map(gain).sum::<i64>() - view.size(self.section) as i64
     }
 
     pub(super) fn entry(&self, program: &Program, repeat: &Repeat, place: &Range<usize>) -> Replacement {

@@ -49,8 +49,8 @@ impl<'d, 'w> Decoder<'d, 'w> {
         let (work, facts) = (self.work, &self.facts[id]);
         let (section, first) = (work.section(id), program.steps.len());
         let mut is_rewritable = facts.is_open() && !facts.is_laid_out_by_hand && !facts.leads_next;
-        let mut marks: Vec<_> =
-            (0_u32..).zip(section.relocations().iter()).filter(|it| it.1.kind != types::RELAX).collect();
+        let mut marks = Vec::with_capacity(section.relocations().bytes.len() / 12);
+        marks.extend((0_u32..).zip(section.relocations().iter()).filter(|it| it.1.kind != types::RELAX));
         marks.sort_by_key(|mark| mark.1.offset);
         let sole_users = sole_lower_parts(work, id, &marks);
         let has_padding = marks.iter().any(|mark| mark.1.kind == types::ALIGN);

@@ -5,6 +5,7 @@ use barelink_isa::riscv::{Instruction, Op};
 use super::jump::{Jump, Labels, Manner};
 use super::program::{Code, Flow, Program};
 use crate::input::Relocation;
+use crate::parallel;
 use crate::shrink::work::Work;
 use crate::target::riscv_types as types;
 
@@ -18,7 +19,19 @@ pub struct Replacement {
 
 impl Program {
     /// `replaced` is in order, and for the whole program.
-    pub fn install(&self, work: &mut Work, code: &Code, replaced: &[Replacement]) {
+    pub fn install(&self, work: &mut Work, is_wanted: impl Fn(&Code) -> bool, replaced: &[Replacement]) {
+        let (codes, shared): (Vec<_>, _) = (self.codes.iter().filter(|code| is_wanted(code)).collect(), &*work);
+        let all = parallel::map(&codes, false, |code| {
+            let jumps = self.jumps_of(code, replaced);
+            (shared.encode_relocations(code.id, relocations_outside(code, &jumps)), jumps)
+        });
+        for (code, (relocations, jumps)) in codes.into_iter().zip(all) {
+            work.set_encoded_relocations(code.id, relocations);
+            work.loaded.shrunk.jumps.insert(code.id, jumps);
+        }
+    }
+
+    fn jumps_of(&self, code: &Code, replaced: &[Replacement]) -> Vec<Jump> {
         let mut replaced = replaced[replaced.partition_point(|it| it.start < code.steps.start)..].iter().peekable();
         let (mut jumps, mut index) = (Vec::new(), code.steps.start);
         while index < code.steps.end {
@@ -29,12 +42,7 @@ impl Program {
             jumps.extend(found.map(|found| found.0));
             index += found.map_or(1, |found| found.1);
         }
-        let is_outside = |relocation: &Relocation| {
-            let next = jumps.partition_point(|jump| u64::from(jump.offset + jump.length) <= relocation.offset);
-            relocation.kind == types::ALIGN || jumps.get(next).is_none_or(|it| relocation.offset < it.offset.into())
-        };
-        work.set_relocations(code.id, code.relocations.iter().filter(is_outside));
-        work.loaded.shrunk.jumps.insert(code.id, jumps);
+        jumps
     }
 
     /// The jump for the transfer at `index`, and the number of steps that it replaces.
@@ -72,4 +80,12 @@ impl Program {
         };
         Some((jump, count))
     }
+}
+
+/// A jump takes the place of the relocations in its bytes.
+fn relocations_outside(code: &Code, jumps: &[Jump]) -> impl Iterator<Item = Relocation> {
+    code.relocations.iter().filter(|relocation| {
+        let next = jumps.partition_point(|jump| u64::from(jump.offset + jump.length) <= relocation.offset);
+        relocation.kind == types::ALIGN || jumps.get(next).is_none_or(|it| relocation.offset < it.offset.into())
+    })
 }

@@ -85,7 +85,7 @@ impl Jump {
         if jumps.iter().all(|jump| jump.labels == Labels::None) {
             return edit;
         }
-        let mut pieces = Vec::with_capacity(edit.pieces.len() + jumps.len());
+        let mut pieces = Vec::with_capacity(edit.pieces.len() + 2 * jumps.len());
         let mut old = edit.pieces.iter().copied().peekable();
         for jump in jumps.iter().filter(|jump| jump.labels != Labels::None) {
             let place = |offset: u32| {

@@ -32,6 +32,7 @@ use super::{Progress, Technique};
 use crate::bytes::Map;
 use crate::ids::SectionId;
 use program::Program;
+use repeats::Repeat;
 use tokens::Way;
 
 const GLOBAL_POINTER: &[u8] = b"__global_pointer$";
@@ -47,9 +48,8 @@ pub fn is_compressed(work: &Work, id: SectionId) -> bool {
 }
 
 pub(super) fn shrink(work: &mut Work, facts: &mut Survey, progress: &mut Progress) -> Result<Vec<Body>> {
-    let mut bodies = Vec::new();
     if work.options.no_relax {
-        return Ok(bodies);
+        return Ok(Vec::new());
     }
     progress.run(work, Technique::SmallData, |work, trial| {
         small_data::order(work, facts, trial);
@@ -57,35 +57,45 @@ pub(super) fn shrink(work: &mut Work, facts: &mut Survey, progress: &mut Progres
     })?;
 
     let mut program = Program::of(work, facts, &progress.trial);
-    program.codes.iter().filter(|code| code.is_rewritable).for_each(|code| program.install(work, code, &[]));
+    program.install(work, |code| code.is_rewritable, &[]);
     progress.run(work, Technique::Relax, |_, _| Ok(true))?;
 
     program.measure(work, &progress.trial);
-    let repeats = repeats::find(work, facts, &progress.trial, &program);
-    let (tails, runs) = repeats.into_iter().partition::<Vec<_>, _>(|repeat| repeat.way == Way::Tail);
-    let mut replaced = Vec::new();
-    for (technique, repeats) in [(Technique::Tails, tails), (Technique::Outline, runs)] {
-        progress.run(work, technique, |work, _| {
-            let (mut added, mut is_changed) = (Map::<_, Vec<_>>::default(), vec![false; program.codes.len()]);
-            for repeat in &repeats {
-                let body = Body::outline(work, facts, &program, repeat, bodies.len());
-                for place in &repeat.places {
-                    replaced.push(body.entry(&program, repeat, place));
-                    is_changed[program.function_of(place.start).code] = true;
-                }
-                added.entry(repeat.anchor.1).or_default().push(body.section);
-                bodies.push(body);
-            }
-            work.insert(&added, false);
-            replaced.sort_by_cached_key(|replacement| replacement.start);
-            for (code, _) in program.codes.iter().zip(is_changed).filter(|entry| entry.1) {
-                program.install(work, code, &replaced);
-            }
-            Ok(!repeats.is_empty())
-        })?;
+    let mut repeats = repeats::find(work, facts, &progress.trial, &program);
+    repeats.sort_by_key(|repeat| repeat.way != Way::Tail);
+    let mut bodies = replace(work, facts, &program, &repeats);
+    // One layout serves both techniques. What the tails do not account for is put down to outlining.
+    let before = progress.trial.flash;
+    if !repeats.is_empty() {
+        progress.trial = work.try_layout()?;
     }
+    let saved = before.wrapping_sub(progress.trial.flash) as i64;
+    let tails = repeats.iter().zip(&bodies).filter(|(repeat, _)| repeat.way == Way::Tail);
+    let by_tails = match work.options.shrink.allows(Technique::Outline) {
+        true => tails.map(|(repeat, body)| body.saving(&work.view(&progress.trial), &program, repeat)).sum(),
+        false => saved,
+    };
+    let shares = [(Technique::Tails, by_tails), (Technique::Outline, saved - by_tails)];
+    progress.savings.extend(shares.into_iter().filter(|share| work.options.shrink.allows(share.0)));
+
     progress.run(work, Technique::Springboards, |work, trial| {
         Ok(springboards::add(work, facts, trial, &program, &mut bodies))
     })?;
     Ok(bodies)
+}
+
+/// Gives each repeat its body, and each of its places a jump to that.
+fn replace(work: &mut Work, facts: &mut Survey, program: &Program, repeats: &[Repeat]) -> Vec<Body> {
+    let (mut bodies, mut added, mut replaced) = (Vec::new(), Map::<_, Vec<_>>::default(), Vec::new());
+    for repeat in repeats {
+        let body = Body::outline(work, facts, program, repeat, bodies.len());
+        replaced.extend(repeat.places.iter().map(|place| body.entry(program, repeat, place)));
+        added.entry(repeat.anchor.1).or_default().push(body.section);
+        bodies.push(body);
+    }
+    work.insert(&added, false);
+    replaced.sort_by_cached_key(|replacement| replacement.start);
+    let first_from = |step: usize| replaced.partition_point(|it| it.start < step);
+    program.install(work, |code| first_from(code.steps.start) < first_from(code.steps.end), &replaced);
+    bodies
 }

@@ -133,7 +133,10 @@ impl Search<'_> {
             let candidate = &candidates[index as usize];
             self.free_places(candidate, &mut starts);
             let ways = [Way::ThroughRa, Way::ThroughT0, Way::BeforeCall, Way::Tail].into_iter();
-            let ways = ways.filter(|&way| candidate.ways & way as u8 != 0 && starts.len() > 1);
+            // Wherever `ra` will do, `t0` does no better.
+            let has_ra = || starts.iter().all(|&start| self.has_link(Way::ThroughRa, start));
+            let is_outdone = |way| way == Way::ThroughT0 && candidate.ways & Way::ThroughRa as u8 != 0 && has_ra();
+            let ways = ways.filter(|&way| candidate.ways & way as u8 != 0 && starts.len() > 1 && !is_outdone(way));
             let own = ways.filter_map(|way| self.plan(candidate, &starts, way, None));
             let plans = own.chain(self.plan_as_guest(candidate, &starts));
             let Some(plan) = plans.max_by_key(|plan| plan.saved) else { continue };
@@ -251,7 +254,13 @@ impl Search<'_> {
         let (end, count) = (self.ends_of(candidate)[0] as usize, usize::from(candidate.count));
         let last = &self.steps[end];
         let size = self.size(end + 1 - count, count) + 2 * i64::from(last.is_jump && last.size == 2);
-        candidate.ends.len() as i64 * (size - 2) - size - 2 * i64::from(last.flow == Flow::Next)
+        let ending = 2 * (i64::from(last.flow == Flow::Next) - i64::from(last.is_jump));
+        let is_short = self.program.code_of(self.base + end).is_compressed
+            && match self.program.is_64 {
+                true => candidate.ways & Way::Tail as u8 != 0,
+                false => candidate.ways != Way::ThroughT0 as u8,
+            };
+        candidate.ends.len() as i64 * (size - if is_short { 2 } else { 4 }) - size - ending
     }
 
     /// The first steps of the candidate's places that nothing has taken.
@@ -278,7 +287,8 @@ impl Search<'_> {
             free_from = if is_usable { start + count } else { free_from };
             is_usable
         };
-        let mut starts: Vec<_> = starts.iter().copied().filter(is_usable).collect();
+        let (all, mut starts) = (starts, Vec::with_capacity(starts.len()));
+        starts.extend(all.iter().copied().filter(is_usable));
         let first = *starts.first().filter(|_| starts.len() > 1 || host.is_some())?;
         let code = self.program.code_of(self.base + first);
         let is_compressible = code.is_compressed && way.manner().is_compressible(self.program.is_64);
