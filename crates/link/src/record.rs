@@ -10,7 +10,7 @@ use crate::Linked;
 use crate::bytes::{Hashed, to_path};
 use crate::ids::{FileId, Id, SectionId, SymbolId};
 use crate::input::{Archive, InputSection, MemberOffset, Object, RawSite, RawSymbol, SymbolKind, parse_object, read};
-use crate::options::{Operand, Unresolved};
+use crate::options::Unresolved;
 use crate::symbols::Definition;
 
 /// They hold no interrupt handlers, so they are not worth an index that the link itself did not need.
@@ -21,9 +21,7 @@ impl Linked<'_> {
     /// Why the output is not meant to be flashed, if it is not.
     pub fn why_not_firmware(&self) -> Option<&'static str> {
         let options = self.options;
-        let has_script =
-            options.default_script.is_some() || options.operands.iter().any(|it| matches!(it, Operand::Script(_)));
-        let has_layout = has_script
+        let has_layout = options.names_script()
             || !self.record.loaded.script.regions.is_empty()
             || !options.section_starts.is_empty()
             || !options.segment_starts.is_empty();

@@ -2,6 +2,7 @@
 
 mod damaged;
 mod files;
+mod options;
 mod strain;
 
 use std::fmt::Write;

@@ -60,6 +60,7 @@ pub struct Options {
     pub section_starts: Vec<(Bytes, u64)>,
     pub segment_starts: Vec<(Bytes, u64)>,
     pub paging: Paging,
+    separate_code: bool,
     pub max_page_size: Option<u64>,
     pub common_page_size: Option<u64>,
     pub executable_stack: Option<bool>,
@@ -277,6 +278,10 @@ impl Options {
     /// Whether section groups pass to the output as groups.
     pub fn keeps_groups(&self) -> bool {
         self.is_relocatable() && !self.resolve_groups
+    }
+
+    pub fn names_script(&self) -> bool {
+        self.default_script.is_some() || self.operands.iter().any(|operand| matches!(operand, Operand::Script(_)))
     }
 
     pub fn has_inputs(&self) -> bool {

@@ -48,6 +48,10 @@ impl Options {
                 }
             }
         }
+        if options.separate_code && !options.names_script() {
+            let error = Diagnostic::error(&UNSUPPORTED, "`-z separate-code` is not supported with the built-in script");
+            return Err(error.help("separate code from data in a linker script"));
+        }
         options.arguments = arguments;
         Ok(options)
     }
@@ -111,6 +115,7 @@ mod tests {
             ("--gc-sections=yes", "takes no value"),
             ("--orphan-handling=maybe", "cannot take `maybe`"),
             ("-shared", "not supported"),
+            ("-z separate-code", "not supported with the built-in script"),
         ] {
             let error = parse(line).err().unwrap();
             assert!(error.message.contains(message), "{line}: {error}");

@@ -310,29 +310,42 @@ pub static OPTIONS: &[Entry] = &[
     value("reproduce", "FILE", "Write a tar archive that replays this link", |o, v| o.reports.reproduce = Some(v)),
     // Accepted without effect
     inert("static Bstatic dn non_shared Bdynamic dy call_shared as-needed no-as-needed copy-dt-needed-entries no-copy-dt-needed-entries \
-        allow-shlib-undefined no-allow-shlib-undefined Bgroup Bsymbolic Bsymbolic-functions Bno-symbolic enable-new-dtags disable-new-dtags long-plt", NO, NO_SHARED),
-    inert("rpath rpath-link h soname", Value("NAME"), NO_SHARED),
-    inert("E export-dynamic no-export-dynamic undefined-version no-undefined-version", NO, NO_EXPORTS),
-    inert("version-script dynamic-list export-dynamic-symbol export-dynamic-symbol-list", Value("NAME"), NO_EXPORTS),
+        allow-shlib-undefined no-allow-shlib-undefined Bgroup Bsymbolic Bsymbolic-functions Bno-symbolic enable-new-dtags disable-new-dtags long-plt \
+        default-symver default-imported-symver", NO, NO_SHARED),
+    inert("rpath rpath-link h soname a audit P depaudit", Value("NAME"), NO_SHARED),
+    inert("E export-dynamic no-export-dynamic undefined-version no-undefined-version dynamic-list-data dynamic-list-cpp-new dynamic-list-cpp-typeinfo", NO, NO_EXPORTS),
+    inert("version-script dynamic-list export-dynamic-symbol export-dynamic-symbol-list version-exports-section", Value("NAME"), NO_EXPORTS),
     inert("warn-rwx-segments no-warn-rwx-segments warn-execstack no-warn-execstack warn-once warn-constructors warn-multiple-gp warn-section-align \
-        warn-textrel warn-shared-textrel warn-alternate-em no-warn-search-mismatch no-error-rwx-segments no-error-execstack no-check-uleb128", NO, NO_SUCH_WARNING),
-    inert("no-keep-memory reduce-memory-overheads stats", NO, TUNING),
+        warn-textrel warn-shared-textrel warn-alternate-em no-warn-search-mismatch warn-execstack-objects error-rwx-segments \
+        no-error-rwx-segments error-execstack no-error-execstack check-uleb128 no-check-uleb128 disable-multiple-abs-defs", NO, NO_SUCH_WARNING),
+    inert("no-keep-memory reduce-memory-overheads no-stats map-whole-files no-map-whole-files", NO, TUNING),
+    inert("stats", Optional("FILE"), "Reports on GNU ld's own time and memory"),
     inert("hash-size max-cache-size", Value("SIZE"), TUNING),
     inert("O", Value("LEVEL"), "GNU ld optimises only shared libraries by it"),
     inert("nostdlib", NO, "barelink has no built-in search path to switch off"),
     inert("G gpsize", Value("SIZE"), "Concerns only MIPS"),
-    inert("g Qy qmagic p no-pipeline-knowledge fno-lto strip-discarded no-accept-unknown-input-arch no-enable-linker-version", NO, "GNU ld ignores it, or it states the default"),
+    inert("g Qy qmagic p no-pipeline-knowledge fno-lto strip-discarded no-accept-unknown-input-arch disable-linker-version no-print-map-locals", NO, "GNU ld ignores it, or it states the default"),
     inert("flto flto-partition fuse-ld", Optional("VALUE"), "An option of the compiler, which GNU ld ignores too"),
     inert("A architecture assert", Value("NAME"), "GNU ld ignores it on these targets"),
     inert("compress-debug-sections", Value("STYLE"), "Debug data is written uncompressed, which every reader takes; the image is the same"),
+    inert("ctf-variables no-ctf-variables ctf-share-types", Optional("STYLE"), "Concerns CTF type data, which is no part of the image"),
+    inert("print-map-locals", NO, "The map lists global symbols only; `nm` lists the local ones, and the image is the same"),
+    inert("enable-linker-version", NO, "It adds a string to .comment, which is no part of the image"),
+    inert("plugin-save-temps", NO, "It keeps files for debugging GCC's plugin; gcc -save-temps does that too"),
+    inert("error-handling-script", Value("FILE"), "It only adds to the messages of a link that fails"),
+    inert("rosegment no-rosegment", NO, "Concerns only the built-in script under -z separate-code"),
     inert("flavor", Value("gnu"), "rustc passes it to choose GNU's command line, the only one here"),
     // Refused
     refused("shared Bshareable", NO, "barelink makes static images, not shared libraries"),
     refused("c mri-script", Value("FILE"), "MRI scripts are not read; write a GNU script"),
     refused("fix-v4bx-interworking", NO, "Use --fix-v4bx for ARMv4, and nothing for ARMv4T"),
     refused("vfp11-denorm-fix fix-stm32l4xx-629360", Optional("MODE"), "This erratum workaround is not built"),
-    refused("no-define-common", NO, "It applies only to shared libraries"),
-    refused("split-by-file split-by-reloc traditional-format embedded-relocs", Optional("SIZE"), "It serves formats other than ELF"),
+    refused("no-define-common f auxiliary F filter spare-dynamic-tags", Optional("VALUE"), "It applies only to shared libraries"),
+    refused("remap-inputs remap-inputs-file", Value("RULES"), "Inputs are not renamed; name the wanted files on the command line"),
+    refused("section-ordering-file", Value("FILE"), "Put these rules in the linker script"),
+    refused("accept-unknown-input-arch", NO, "Give a file that is no object after -b binary"),
+    refused("no-strip-discarded", NO, "Symbols of discarded sections are always left out"),
+    refused("split-by-file split-by-reloc traditional-format embedded-relocs force-exe-suffix task-link", Optional("SIZE"), "It serves formats other than ELF"),
 ];
 
 #[rustfmt::skip]
@@ -355,7 +368,11 @@ pub static KEYWORDS: &[Entry] = &[
     flag("lazy", "Do not mark it (default)", |o, _| o.dynamic.bind_now = false),
     flag("combreloc", "Sort load-time relocations (default)", |o, _| o.dynamic.no_combined_relocations = false),
     flag("nocombreloc", "Leave them in input order", |o, _| o.dynamic.no_combined_relocations = true),
+    flag("separate-code", "With a script it leaves the image as it is; without one it is refused", |o, _| o.separate_code = true),
+    flag("noseparate-code", "Let code and constants share a segment (default)", |o, _| o.separate_code = false),
     inert("relro norelro", NO, "Bare metal has no loader to protect pages"),
-    inert("noseparate-code nocopyreloc nodefaultlib nodelete nodlopen origin", NO, "It states the default, or concerns shared libraries"),
-    refused("separate-code", NO, "Separate code from data in the linker script"),
+    inert("nocopyreloc nodefaultlib nodelete nodlopen origin global globalaudit initfirst interpose unique nounique loadfltr nodump \
+        nocommon sectionheader memory-seal nomemory-seal", NO, "It states the default, or concerns shared libraries"),
+    inert("common start-stop-visibility", Optional("VALUE"), "It changes the type or visibility of some symbols, and not their values"),
+    refused("nosectionheader", NO, "Every tool that reads firmware needs the section headers; --oformat writes a bare image"),
 ];
