@@ -20,13 +20,14 @@ pub fn run(first: u64, count: u64) -> Result<ExitCode> {
         refused += usize::from(comparison.verdict == Verdict::BothRefuse);
         if !comparison.agrees() {
             different.push(seed);
-            if different.len() <= MOST_REDUCED {
-                let folder = folder.join(seed.to_string());
-                let (link, comparison) = link.reduce(&barelink, &folder);
-                println!("seed {seed} ({}), in {}\n{link}{comparison}\n", link.target.name, folder.display());
-            }
+            println!("seed {seed}: {}", comparison.differences[0].lines().next().unwrap_or_default());
         }
     }
     println!("Of {count} links, both linkers refuse {refused}, and {} differ: {different:?}", different.len());
+    for &seed in different.iter().take(MOST_REDUCED) {
+        let folder = folder.join(seed.to_string());
+        let (link, comparison) = RandomLink::new(seed).reduce(&barelink, &folder);
+        println!("\nseed {seed} ({}), in {}\n{link}{comparison}", link.target.name, folder.display());
+    }
     Ok(if different.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

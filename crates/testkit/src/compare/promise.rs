@@ -83,11 +83,11 @@ pub fn compared_sections(elf: &Elf) -> impl Iterator<Item = &Section> {
     sections.into_iter()
 }
 
-/// Not those that LTO leaves in debug sections, whose layout is no part of the promise.
+/// Not the labels that LTO leaves in debug sections, whose layout is no part of the promise. Their names have a dot,
+/// unlike a script's symbol that GNU ld files under a debug section for want of a neighbour.
 pub fn named_symbols(elf: &Elf) -> impl Iterator<Item = &Symbol> {
-    elf.symbols
-        .iter()
-        .filter(|symbol| symbol.is_ordinary() && symbol.is_defined() && !symbol.section.starts_with(".debug"))
+    let is_debug_label = |symbol: &Symbol| symbol.section.starts_with(".debug") && symbol.name.contains('.');
+    elf.symbols.iter().filter(move |symbol| symbol.is_ordinary() && symbol.is_defined() && !is_debug_label(symbol))
 }
 
 fn describe_sections(elf: &Elf) -> Vec<String> {
