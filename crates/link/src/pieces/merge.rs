@@ -14,7 +14,8 @@ use crate::plan::Plan;
 
 pub fn merge(inputs: &Inputs, plan: &Plan, dialect: Dialect, shapes: &mut Shapes) {
     let (mut groups, mut positions) = (Vec::<Vec<SectionId>>::new(), Map::default());
-    for id in inputs.ordered_sections() {
+    // In the order of loading, in which the code from link-time optimisation comes last.
+    for id in inputs.sections.ids() {
         let section = &inputs.sections[id];
         if let Some(output) = plan.output_of[id].filter(|_| is_mergeable(section)) {
             let key =
