@@ -28,6 +28,22 @@ impl Dialect {
         self.since(41)
     }
 
+    /// The built-in script aligns `__bss_start`, and on RISC-V has the GOT ahead of `.data`.
+    pub(crate) fn has_revised_data_script(self) -> bool {
+        self.since(42)
+    }
+
+    /// `SUBALIGN` also sets the output section's alignment. Before, it could only raise that of the inputs.
+    pub(crate) fn subalign_aligns_output(self) -> bool {
+        self.since(42)
+    }
+
+    /// The first note that no rule names follows the constants, or else the code. Before, a build id came first of
+    /// all, and other notes after the last read-only section.
+    pub(crate) fn keeps_notes_with_constants(self) -> bool {
+        self.since(44)
+    }
+
     /// A static RISC-V image has empty relocations in `.rela.dyn` for its thread-local GOT entries.
     pub(crate) fn reserves_thread_relocations(self) -> bool {
         !self.since(43)

@@ -52,6 +52,8 @@ pub struct Pass<'p> {
     /// the location counter without it.
     pub skipped_to: Option<u64>,
     pub current: Option<OutputId>,
+    /// The top-level statements after the one being run.
+    pub ahead: &'p [Statement],
     /// Where a section goes that has no address and no region.
     pub next_unregioned: u64,
     /// For each region, and last for none: the latest section, whose load offset the next one takes over.
@@ -89,6 +91,7 @@ pub fn run(context: Context, shapes: &Shapes, names: &Map<Bytes, OutputId>, layo
         dot: 0,
         skipped_to: None,
         current: None,
+        ahead: &[],
         next_unregioned: 0,
         latest_in_region: vec![None; script.regions.len() + 1],
         is_assigned: IdVec::filled(false, layout.slots.len()),
@@ -110,7 +113,8 @@ pub fn run(context: Context, shapes: &Shapes, names: &Map<Bytes, OutputId>, layo
         pass.layout.regions[id] = RegionUse { origin, length, next: origin };
     }
     pass.in_memory_block = false;
-    for statement in &context.plan.statements {
+    for (index, statement) in context.plan.statements.iter().enumerate() {
+        pass.ahead = &context.plan.statements[index + 1..];
         match *statement {
             Statement::Assign(id) => pass.assign(id),
             Statement::Assert(assertion) => pass.assert(assertion),

@@ -7,6 +7,7 @@ use super::pass::{Named, Pass};
 use crate::bytes::Bytes;
 use crate::ids::OutputId;
 use crate::options::Unresolved;
+use crate::script::Statement;
 use crate::symbols::Site;
 
 impl Scope<'static> for Pass<'_> {
@@ -67,7 +68,17 @@ impl Scope<'static> for Pass<'_> {
         let loaded = self.context.loaded;
         let region =
             || loaded.script.region(name.text).map(|id| self.layout.regions[id]).ok_or(Problem::UnknownRegion(name));
-        let id = || self.names.get(name.text).copied().ok_or(Problem::UnknownSection(name));
+        let mut id = self.names.get(name.text).copied();
+        if matches!(query, Query::AlignOf | Query::SizeOf) && name.text == b"NEXT_SECTION" {
+            id = self.ahead.iter().find_map(|statement| match *statement {
+                Statement::Section(id) if self.context.plan.outputs[id].is_used() => Some(id),
+                _ => None,
+            });
+            if id.is_none() {
+                return Ok(Value::number(0));
+            }
+        }
+        let id = || id.ok_or(Problem::UnknownSection(name));
         let section = || id().map(|id| &self.layout.outputs[id]);
         Ok(match query {
             Query::Defined => {

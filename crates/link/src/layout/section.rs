@@ -28,7 +28,10 @@ impl Pass<'_> {
             |value: Option<u64>| value.map(|value| value.max(1).checked_next_power_of_two().unwrap_or(1));
         let stated_alignment = as_alignment(self.optional(&output.syntax.align)).unwrap_or(1);
         new.subalign = as_alignment(self.optional(&output.syntax.subalign));
-        new.alignment = output.alignment.max(stated_alignment).max(old.alignment);
+        let dialect = self.context.options.dialect(Some(self.context.loaded.format.machine));
+        let input_alignment =
+            if new.subalign.is_some() && dialect.subalign_aligns_output() { 1 } else { output.alignment };
+        new.alignment = input_alignment.max(stated_alignment).max(old.alignment);
         self.layout.outputs[id].alignment = new.alignment;
 
         let explicit = match output.overlay {

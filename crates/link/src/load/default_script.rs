@@ -12,6 +12,8 @@ struct Builder {
     text: String,
     /// A partial link keeps `.text.*` and the like apart, and defines nothing.
     partial: bool,
+    /// The layout of GNU ld's later releases.
+    revised: bool,
 }
 
 impl Builder {
@@ -38,6 +40,11 @@ impl Builder {
         self.section(name, ":", format!("{before} *({name} {name}.* .gnu.linkonce.{link_once}.*) {after}").trim());
     }
 
+    fn bss_start(&mut self) {
+        self.line(if self.revised { ". = ALIGN(ALIGNOF(NEXT_SECTION));" } else { ". = .;" });
+        self.line("__bss_start = .;");
+    }
+
     fn table(&mut self, name: &str, old_name: Option<&str>) {
         let inputs = match old_name {
             Some(old) => format!(
@@ -59,9 +66,10 @@ impl Builder {
 const OUTSIDE_CRT: &str = "EXCLUDE_FILE(*crtbegin.o *crtbegin?.o *crtend.o *crtend?.o)";
 
 pub fn default_script(format: Format, options: &Options) -> String {
-    let mut script = Builder { text: "SECTIONS {\n".into(), partial: options.is_relocatable() };
+    let revised = options.dialect(Some(format.machine)).has_revised_data_script();
+    let mut script = Builder { text: "SECTIONS {\n".into(), partial: options.is_relocatable(), revised };
     let is_arm = format.machine == Machine::Arm;
-    read_only_part(&mut script, is_arm, options);
+    read_only_part(&mut script, format.machine, options);
     script.line(match (is_arm, options.paging) {
         (_, Paging::Writable) => ". = .;",
         (true, _) => ". = ALIGN(CONSTANT(MAXPAGESIZE)) + (. & (CONSTANT(MAXPAGESIZE) - 1));",
@@ -102,7 +110,8 @@ pub fn default_script(format: Format, options: &Options) -> String {
 
 const GOT: &str = "*(.got.plt) *(.igot.plt) *(.got) *(.igot)";
 
-fn read_only_part(script: &mut Builder, is_arm: bool, options: &Options) {
+fn read_only_part(script: &mut Builder, machine: Machine, options: &Options) {
+    let is_arm = machine == Machine::Arm;
     let is_movable = options.is_position_independent();
     let base = if is_movable {
         "0"
@@ -114,13 +123,18 @@ fn read_only_part(script: &mut Builder, is_arm: bool, options: &Options) {
     let base = format!("SEGMENT_START(\"text-segment\", {base})");
     script.line(&format!("PROVIDE(__executable_start = {base});"));
     script.line(&format!(". = {base}{};", if is_arm && !is_movable { "" } else { " + SIZEOF_HEADERS" }));
-    script.plain(".interp .note.gnu.build-id .hash .gnu.hash .dynsym .dynstr");
+    let has_new_notes = options.dialect(Some(machine)).keeps_notes_with_constants();
+    script.plain(if has_new_notes { ".note.gnu.build-id .interp" } else { ".interp .note.gnu.build-id" });
+    script.plain(".hash .gnu.hash .dynsym .dynstr");
     let rel = if is_arm { "rel" } else { "rela" };
     script.line(&format!(
         ".{rel}.dyn : {{ *(.{rel}.got) PROVIDE_HIDDEN(__{rel}_iplt_start = .); *(.{rel}.iplt) PROVIDE_HIDDEN(__{rel}_iplt_end = .); }}"
     ));
     script.section(".init", ":", "KEEP(*(SORT_NONE(.init)))");
     script.plain(".plt .iplt");
+    if is_arm && script.revised {
+        script.section(".gnu.sgstubs", ":", "*(.gnu.sgstubs*)");
+    }
     let glue = if is_arm { " *(.glue_7t) *(.glue_7) *(.vfp11_veneer) *(.v4_bx)" } else { "" };
     let by_heat = "*(.text.unlikely .text.*_unlikely .text.unlikely.*) *(.text.exit .text.exit.*) \
         *(.text.startup .text.startup.*) *(.text.hot .text.hot.*) *(SORT(.text.sorted.*))";
@@ -139,35 +153,48 @@ fn read_only_part(script: &mut Builder, is_arm: bool, options: &Options) {
     }
     script.plain(".eh_frame_hdr");
     script.exception_tables(": ONLY_IF_RO");
+    if has_new_notes {
+        script.plain(".note.ABI-tag .note.package");
+    }
 }
 
 fn arm_data(script: &mut Builder, bss_padding: &str) {
-    let bounded = |name: &str| {
-        (format!(". = ALIGN(4); PROVIDE(__{name}_start = .);"), format!(". = ALIGN(4); PROVIDE(__{name}_end = .);"))
+    let (outside, inside) = if script.revised { (" ALIGN(4)", "") } else { ("", ". = ALIGN(4); ") };
+    let bounded = |name: &str, link_once: &str| {
+        format!(
+            "{inside}PROVIDE(__{name}_start = .); *(.{name} .{name}.* .gnu.linkonce.{link_once}.*) \
+             . = ALIGN(4); PROVIDE(__{name}_end = .);"
+        )
     };
     script.section(".got", ":", GOT);
     script.family(".data", "d", "__data_start = .;", "");
     script.plain(".data1");
     script.line("_edata = .; PROVIDE(edata = .);");
-    let (before, after) = bounded("persistent");
-    script.family(".persistent", "p", &before, &after);
-    script.line(". = .; __bss_start = .; __bss_start__ = .;");
+    script.section(".persistent", &format!(":{outside}"), &bounded("persistent", "p"));
+    script.bss_start();
+    script.line("__bss_start__ = .;");
     script.family(".bss", "b", "", bss_padding);
     script.line("_bss_end__ = .; __bss_end__ = .;");
-    let (before, after) = bounded("noinit");
-    script.section(".noinit", "(NOLOAD) :", &format!("{before} *(.noinit .noinit.* .gnu.linkonce.n.*) {after}"));
+    script.section(".noinit", &format!("(NOLOAD) :{outside}"), &bounded("noinit", "n"));
     script.line(". = ALIGN(4); . = SEGMENT_START(\"ldata-segment\", .); . = ALIGN(4);");
     script.line("__end__ = .; _end = .; PROVIDE(end = .);");
     script.line(".stack 0x80000 : { _stack = .; *(.stack) }");
 }
 
 fn riscv_data(script: &mut Builder, bss_padding: &str, word: usize) {
+    if script.revised {
+        script.section(".got", ":", "*(.got) *(.igot)");
+        script.section(".got.plt", ":", "*(.got.plt) *(.igot.plt)");
+    }
     script.family(".data", "d", "__DATA_BEGIN__ = .;", "");
     script.plain(".data1");
-    script.section(".got", ":", GOT);
+    if !script.revised {
+        script.section(".got", ":", GOT);
+    }
     let constants = "*(.srodata.cst16) *(.srodata.cst8) *(.srodata.cst4) *(.srodata.cst2) *(.srodata .srodata.*)";
     script.family(".sdata", "s", &format!("__SDATA_BEGIN__ = .; {constants}"), "");
-    script.line("_edata = .; PROVIDE(edata = .); . = .; __bss_start = .;");
+    script.line("_edata = .; PROVIDE(edata = .);");
+    script.bss_start();
     script.family(".sbss", "sb", "", "*(.scommon)");
     script.family(".bss", "b", "", bss_padding);
     script.line(&format!(

@@ -11,8 +11,8 @@ use super::sequence::{Position, Sequence};
 use super::{Output, Plan, Traits};
 use crate::assign::stays_apart;
 use crate::bytes::{Bytes, Map, keep, text};
-use crate::ids::{IdVec, OutputId, SectionId};
-use crate::input::{Flags, InputSection, Made, Role, kind};
+use crate::ids::{Id, IdVec, OutputId, SectionId};
+use crate::input::{Flags, InputSection, Machine, Made, Role, kind};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Orphans};
@@ -104,9 +104,12 @@ pub fn place(
     }
     let mut placer = Placer { options, loaded, plan, sequence, by_name, classes: Map::default(), joint_traits, blank };
     let mut adopted: IdVec<OutputId, Vec<SectionId>> = IdVec::default();
-    // Other notes gather around the build id, so it is placed first.
-    let build_id = loaded.inputs.made(Made::BuildId).filter(|id| orphans.contains(id));
-    for id in build_id.into_iter().chain(orphans.iter().copied().filter(|&id| Some(id) != build_id)) {
+    // GNU ld for ARM meets the build id after its own sections and before any input's.
+    let is_arm = loaded.format.machine == Machine::Arm;
+    let build_id = loaded.inputs.made(Made::BuildId).filter(|id| is_arm && orphans.contains(id));
+    let (own, rest) = orphans.split_at(orphans.partition_point(|&id| loaded.inputs.sections[id].file.index() == 0));
+    let is_other = |id: &&SectionId| Some(**id) != build_id;
+    for &id in own.iter().filter(is_other).chain(&build_id).chain(rest.iter().filter(is_other)) {
         let section = &loaded.inputs.sections[id];
         let is_own = matches!(section.role, Role::Made(_) | Role::Common);
         if options.orphans == Orphans::Discard && (!is_own || section.role == Role::Made(Made::Attributes)) {
@@ -181,6 +184,10 @@ impl Placer<'_, '_> {
         // An option that gives the section an address also keeps it from joining its like.
         let class =
             Class::of(section, traits).filter(|_| !self.options.section_starts.iter().any(|start| start.0 == name));
+        let (class, traits) = match class {
+            Some(Class::Note) => self.class_of_note(traits),
+            _ => (class, traits),
+        };
         let mut after = self.sequence.end();
         if let Some(class) = class {
             let anchor = self.anchor(class, section, traits);
@@ -207,12 +214,29 @@ impl Placer<'_, '_> {
         output
     }
 
+    /// The class that a note joins, and the traits by which it finds a neighbour.
+    fn class_of_note(&self, traits: Traits) -> (Option<Class>, Traits) {
+        let machine = self.loaded.format.machine;
+        let is_present = |class: Class| {
+            self.classes.get(&class).is_some_and(|state| state.anchor.is_some())
+                || class.usual_section().is_some_and(|it| self.by_name.contains_key(it))
+        };
+        let is_first = self.options.dialect(Some(machine)).keeps_notes_with_constants()
+            && !is_present(Class::Note)
+            && !self.sequence.sections().any(|anchor| self.plan.outputs[anchor.1].is_loaded_note());
+        if is_first && is_present(Class::Constants) {
+            (Some(Class::Constants), traits)
+        } else if is_first && is_present(Class::Code) {
+            (Some(Class::Code), traits | Traits::CODE)
+        } else {
+            (Some(Class::Note), traits)
+        }
+    }
+
     /// Notes lie together in order of falling alignment, so that few segments cover them.
     fn among_notes(&self, note: &InputSection) -> Option<Position> {
         let (all, outputs): (Vec<_>, _) = (self.sequence.sections().collect(), &self.plan.outputs);
-        let is_note = |anchor: &Anchor| {
-            outputs[anchor.1].input_kind == kind::NOTE && outputs[anchor.1].traits.has(Traits::LOADED)
-        };
+        let is_note = |anchor: &Anchor| outputs[anchor.1].is_loaded_note();
         let stricter =
             all.iter().rposition(|anchor| is_note(anchor) && outputs[anchor.1].alignment >= note.alignment());
         let before = stricter.or(all.iter().position(is_note)?.checked_sub(1));
@@ -237,7 +261,8 @@ impl Placer<'_, '_> {
                 .or_else(|| last(&|output| output.traits.has(Traits::ALLOCATED)));
         }
         // Sections of the orphan's own ELF type are tried first. Without another note, the build id comes first of all.
-        for same_type in [true, false].into_iter().take(if section.role == Role::Made(Made::BuildId) { 1 } else { 2 }) {
+        let leads = class == Class::Note && section.role == Role::Made(Made::BuildId);
+        for same_type in [true, false].into_iter().take(if leads { 1 } else { 2 }) {
             let is_candidate =
                 |output: &Output| !same_type || !output.is_used() || output.kind_for_orphans(machine) == section.kind;
             let candidates = self.sequence.sections().filter(|anchor| is_candidate(&outputs[anchor.1]));

@@ -77,6 +77,10 @@ impl Output {
             || self.parts.iter().any(|part| matches!(part, Part::Statement(item) if !matches!(item, Item::Fill(_))))
     }
 
+    pub(super) fn is_loaded_note(&self) -> bool {
+        self.input_kind == kind::NOTE && self.traits.has(Traits::LOADED)
+    }
+
     #[inline]
     pub(super) fn add_traits(&mut self, traits: Traits) {
         let denied = match self.syntax.kind {
