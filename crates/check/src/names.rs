@@ -34,6 +34,11 @@ pub fn is_ordinary(section: &[u8]) -> bool {
     is_data(section) || is_of(section, &[".text", ".rodata", ".srodata", ".ARM", ".eh_frame", ".init_array", ".note"])
 }
 
+/// Only a thrown exception or a backtrace reads these.
+pub fn is_unwind_table(section: &[u8]) -> bool {
+    is_of(section, &[".ARM.exidx", ".ARM.extab", ".eh_frame"])
+}
+
 pub fn is_constructor_list(section: &[u8]) -> bool {
     is_of(section, &[".init_array", ".preinit_array", ".ctors"])
 }

@@ -43,7 +43,8 @@ impl VectorTable {
 impl Start {
     pub fn find(program: &Program) -> Self {
         if program.is_cortex_m() {
-            return find_table(program).map_or(Self::NoVectors, Self::Vectors);
+            let without_table = || entry_in_header(program).map_or(Self::NoVectors, Self::Code);
+            return find_table(program).map_or_else(without_table, Self::Vectors);
         }
         let (entry, first) = (program.firmware.entry().0, program.first);
         let has_header = program.chip.is_some_and(|chip| chip.boot.has_header);
@@ -72,6 +73,15 @@ pub fn begins_with_jump(program: &Program, bytes: &[u8]) -> bool {
         Core::Arm(_) => word >> 24 == 0xea || word & 0xff7f_f000 == 0xe51f_f000,
         Core::RiscV(_) => word & 0xfff == 0x06f,
     })
+}
+
+/// An i.MX RT's ROM jumps to the code that its image vector table names, which may build the real vectors in RAM.
+fn entry_in_header(program: &Program) -> Option<u64> {
+    // A tag, a length of 32 and a version of 4.x, where serial or parallel flash keeps them.
+    const HEADER: u64 = 0x4020_00d1;
+    let places = [0x1000, 0x400].into_iter().map(|offset| (program.first.load_address + offset).0);
+    let mut headers = places.filter(|&at| program.stored_word(at).is_some_and(|word| word & 0xf0ff_ffff == HEADER));
+    program.stored_word(headers.next()? + 4).filter(|&entry| entry & 1 == 1 && program.is_code(entry))
 }
 
 fn find_table(program: &Program) -> Option<VectorTable> {

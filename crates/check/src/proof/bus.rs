@@ -60,6 +60,8 @@ pub struct ProofBus<'r> {
     pub last_load: (u64, u64),
     /// The first unaligned word that the core was allowed to load while RAM was owed its values.
     pub unaligned_load: Option<Access>,
+    /// A mask of the registers that were stored with the value that they had at the start.
+    pub saved_registers: u32,
     /// A guess at a peripheral, or junk in RAM, has decided a branch.
     pub has_guessed: bool,
     /// The latest instruction whose address was a guess.
@@ -102,6 +104,7 @@ impl<'r> ProofBus<'r> {
             last_call: None,
             last_load: (0, 0),
             unaligned_load: None,
+            saved_registers: 0,
             has_guessed: false,
             guessed_address_at: None,
             has_guessed_jump: false,
@@ -274,6 +277,9 @@ impl Bus for ProofBus<'_> {
     }
 
     fn store(&mut self, access: Access, value: Value) -> Result<(), BusError> {
+        if let (false, Origin::Register(number)) = (value.is_defined(), value.origin) {
+            self.saved_registers |= 1 << (number % 32);
+        }
         let medium = self.medium(access.address);
         if medium != Some(Medium::Ram) {
             self.halt_unless_vetted(access.address)?;

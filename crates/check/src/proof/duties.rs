@@ -155,7 +155,11 @@ fn section_duty<'p>(program: &Program<'p>, section: &'p Section<'p>, pieces: &[P
         // A script that sends `.bss.keep` to `.noinit` means it. All of `.bss` or `COMMON` there is an accident.
         let is_sent_away = is_scratch && !matches!(*name, b".bss" | b".sbss" | b"COMMON");
         if (is_promised || has_values(&range)) && !is_room && !is_sent_away && !no_init.contains(&range.start) {
-            duty.owed.push(range);
+            // Without the record, a script's own `.bss.dma` is told from the compiler's `.bss.count` by its variable.
+            let suffix = section.name.strip_prefix(b".bss.").filter(|_| !has_record);
+            let may_be_buffer = suffix.is_some_and(|suffix| !name.starts_with(suffix));
+            if may_be_buffer || names::is_unwind_table(name) { &mut duty.owed_if_read } else { &mut duty.owed }
+                .push(range);
         }
     }
     if !has_record && !is_scratch {

@@ -37,6 +37,7 @@ pub fn declared(program: &Program, image: &Image, hints: &Hints) -> Result<Vec<S
             }
             table.words[1] | 1
         }
+        Boot::Code(entry) if program.is_cortex_m() => *entry,
         _ => program.firmware.entry().0,
     };
     let first = program.first;

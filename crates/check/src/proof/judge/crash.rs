@@ -23,6 +23,7 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
     match end {
         _ if !bus.has_guessed && machine.wrong_state().is_some() => true,
         End::Fault(Fault::FpuOff) => true,
+        End::Undefined(used) if expects_a_caller(machine, used) => false,
         End::Undefined(used) => !bus.has_guessed || used.decides == Decides::Address && pointer_register(machine, used),
         End::StackOutside(_)
         | End::StackOverflow(_)
@@ -39,6 +40,13 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
         End::Fault(_) => is_starting && !bus.has_guessed,
         End::Budget | End::Exit | End::Spin | End::Sleep | End::Reset | End::Unknown(_) => false,
     }
+}
+
+/// A payload that saves the stack pointer it was entered with counts on its loader for one.
+fn expects_a_caller(machine: &Machine, used: UndefinedUse) -> bool {
+    let sp = if machine.program.is_riscv() { riscv::SP } else { arm::SP };
+    let is_saved = machine.bus.saved_registers >> sp & 1 == 1;
+    used.origin == Origin::Register(sp) && is_saved && !machine.program.starts_from_flash()
 }
 
 fn pointer_register(machine: &Machine, used: UndefinedUse) -> bool {
