@@ -45,7 +45,9 @@ fn compare_backtraces(build: &Build, limit: usize) -> BTreeSet<&'static str> {
     // A shortened call is one instruction in place of two, so the shrunk program may get further.
     let expected = backtraces(build, &plain, limit + limit / 4);
     let mut kinds = BTreeSet::new();
-    for found in backtraces(build, &shrunk, limit) {
+    // libgcc gives its epilogues no call frames, so with any linker gdb there follows whatever `ra` last held.
+    let is_described = |found: &Vec<(String, String)>| !found[0].0.starts_with("__riscv_restore_");
+    for found in backtraces(build, &shrunk, limit).into_iter().filter(is_described) {
         let kind = ["__outlined_", "__tail_", "__springboard_"].into_iter().find(|kind| found[0].0.starts_with(kind));
         kinds.extend(kind);
         // Added code may stand on top of a function or in its place. That function's line is only roughly the same.
