@@ -34,6 +34,10 @@ extern const int table_start[], table_end[];
 extern const char hooks_start[], hooks_end[];
 
 const char *unused_text(void) { return "this string is never used"; }
+
+/* rustc gives a string such a symbol when another object uses it, even if that use is then collected. */
+__asm__(".pushsection .rodata.str1.4, \"aMS\", %progbits, 1\n .balign 4\n"
+        "anon.0123456789abcdef0123456789abcdef.1.llvm.2: .asciz \"nor is this named one\"\n .popsection");
 const char *tail(void) { return "shared tail"; }
 
 int main(void) {

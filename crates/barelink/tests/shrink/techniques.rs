@@ -31,12 +31,12 @@ fn an_unused_string_goes_from_a_section_that_is_live() {
     let mut case = cases("identity").remove(0);
     case.cflags += " -fno-data-sections";
     let build = case.build();
-    let holds_it = |linked: Linked| {
-        let text = b"this string is never used";
-        Elf::read(&linked.file).section(".text").unwrap().data.windows(text.len()).any(|bytes| bytes == text)
+    let holds_them = |options| {
+        let code = Elf::read(&Linked::new(&build, options).file).section(".text").unwrap().data.clone();
+        [b"this string is never", b"nor is this named on"].map(|text| code.windows(text.len()).any(|it| it == text))
     };
-    assert!(holds_it(Linked::new(&build, &["--shrink", "--no-shrink=strings"])));
-    assert!(!holds_it(Linked::new(&build, &["--shrink"])));
+    assert_eq!(holds_them(&["--shrink", "--no-shrink=strings"]), [true; 2]);
+    assert_eq!(holds_them(&["--shrink"]), [false; 2]);
 }
 
 #[test]

@@ -11,9 +11,12 @@ use crate::ids::SectionId;
 use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
 use crate::symbols::Definition;
 
-fn is_made_up(symbol: &Named) -> bool {
+pub fn is_made_up(symbol: &Named) -> bool {
     const MADE_UP: [&[u8]; 6] = [b"_ZTV", b"_ZTC", b"CSWTCH.", b"__func__.", b"__FUNCTION__.", b"__PRETTY_FUNCTION__."];
+    // rustc's `anon.HASH.N`, which gets a symbol when optimisation shares it between objects.
+    let hash = symbol.name.strip_prefix(b"anon.").and_then(|rest| rest.get(..32));
     MADE_UP.iter().any(|start| symbol.name.starts_with(start))
+        || hash.is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit))
 }
 
 /// Whether a place is in an object that the source declares, and not in a table or a pool of the compiler's.

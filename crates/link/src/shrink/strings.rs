@@ -7,7 +7,7 @@
 
 use barelink_diag::Result;
 
-use super::identity::{is_in_variable, is_nameless};
+use super::identity::{is_in_variable, is_made_up, is_nameless};
 use super::pack::{Item, end, pack};
 use super::riscv::is_only_handed_on;
 use super::survey::{self, Survey};
@@ -133,7 +133,7 @@ fn split(section: &InputSection) -> Vec<Entry> {
 fn mark_used(work: &Work, facts: &Survey, entries: &mut Map<SectionId, Vec<Entry>>) {
     for (&id, entries) in entries.iter_mut() {
         // A symbol may be meant for a debugger or for another link, and may cover several entries.
-        for symbol in &facts[id].symbols {
+        for symbol in facts[id].symbols.iter().filter(|symbol| facts[id].is_exported || !is_made_up(symbol)) {
             let first = entries.partition_point(|entry| u64::from(entry.offset) <= symbol.offset).saturating_sub(1);
             let end = symbol.offset.saturating_add(symbol.size.max(1));
             let covered = entries[first..].iter_mut().take_while(|entry| u64::from(entry.offset) < end);
