@@ -1,7 +1,7 @@
 //! Folds identical code and read-only data.
 //!
 //! Sections start in one class if their bytes and their relocations to everything else agree. A class is then split
-//! wherever its members refer to different classes, until none splits; so functions that call each other fold too.
+//! wherever its members refer to different classes ([`equal_nodes`]); so functions that call each other fold too.
 //! A function whose address has an identity is folded as well, but keeps a stub: one jump, at an address of its own.
 
 use super::identity::{is_nameless, owner_of_jump_table, takes_identity};
@@ -145,10 +145,11 @@ impl<'f, 'w> Folder<'f, 'w> {
         let is_candidate = |&id: &SectionId| {
             let section = work.section(id);
             let is_code = section.is_code() && !section.flags.has(Flags::WRITE) && !has_handlers.contains(&id);
-            let is_movable = work.options.is_position_independent();
+            // The loader has been promised a relocation for each of its pointers.
+            let is_relocated_on_loading = work.options.is_position_independent()
+                && section.relocations().iter().any(|it| work.target.demand(it.kind) == Demand::Pointer);
             facts[id].is_open()
-                && !(is_movable
-                    && section.relocations().iter().any(|it| work.target.demand(it.kind) == Demand::Pointer))
+                && !is_relocated_on_loading
                 && !section.data.is_empty()
                 && work.shapes.edit(id).is_none()
                 && (is_code || is_nameless(work, facts, id))

@@ -4,7 +4,6 @@
 //! unwind tables, has no identity; nor has a Rust function, by the language's own rule. Data is always used by its
 //! address, so only that which has no name in the source is without one.
 
-use super::relocation::{is_remark, is_transfer};
 use super::survey::{Named, Survey};
 use super::work::Work;
 use crate::ids::SectionId;
@@ -70,8 +69,8 @@ pub fn takes_identity(
     let Some(code) = target.section().filter(|&id| work.section(id).is_code()) else { return false };
     let (from, symbols) = (work.section(user), &facts[code].symbols);
     let is_vtable = |symbol: &Named| symbol.name.starts_with(b"_ZTV") || symbol.name.starts_with(b"_ZTC");
-    if is_transfer(work.is_arm(), relocation.kind)
-        || is_remark(work.is_arm(), relocation.kind)
+    if work.is_transfer(relocation.kind)
+        || work.is_remark(relocation.kind)
         || from.role == Role::EhFrame
         || from.kind == kind::ARM_EXIDX
         || from.name.starts_with(b".ARM.extab")

@@ -5,7 +5,7 @@
 //! - Whatever cannot be shown safe from relocations, symbols and decoded instructions is left alone: see [`survey`].
 //! - An input offset keeps its meaning, so symbols, relocations and debug data follow through the one offset map.
 //! - Debug data never influences the image.
-//! - Each saving is the difference between two real layouts.
+//! - The savings are differences between real layouts.
 
 mod alignment;
 mod debug;

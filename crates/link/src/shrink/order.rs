@@ -10,6 +10,7 @@ use crate::bytes::Map;
 use crate::ids::SectionId;
 use crate::input::{kind, word_at};
 use crate::pieces::Edit;
+use crate::plan::Part;
 
 /// Sections that move as one: a function with its stubs before it.
 pub struct Block<'b> {
@@ -42,8 +43,8 @@ pub fn rearrange(
     let item = |id: SectionId| Item::of(work, trial, id);
     let is_movable = |id: SectionId| facts[id].is_free() || work.shapes.is_absent(id, work.section(id));
     let lists = work.plan.outputs.iter().flat_map(|output| &output.parts).filter_map(|part| match part {
-        crate::plan::Part::Inputs(_, range) => Some(range.clone()).filter(|range| range.len() > 1),
-        crate::plan::Part::Statement(_) => None,
+        Part::Inputs(_, range) => Some(range.clone()).filter(|range| range.len() > 1),
+        Part::Statement(_) => None,
     });
     for range in lists.filter(|range| work.section(work.plan.inputs[range.start]).is_allocated()) {
         let list = &work.plan.inputs[range.clone()];

@@ -6,7 +6,6 @@
 
 use barelink_script::ast::{Expr, InputRule, SortKey};
 
-use super::relocation::{is_remark, is_short, is_transfer};
 use super::riscv::is_compressed;
 use super::work::Work;
 use crate::bytes::{Bytes, Map, Set};
@@ -237,7 +236,7 @@ fn note_script_symbols(work: &Work, facts: &mut Survey) {
 /// Both ends of a short branch between sections stay, and so nothing new comes between them.
 fn note_short_reaches(work: &Work, flash: u64, facts: &mut Survey) {
     for id in work.allocated().filter(|&id| work.section(id).is_code()) {
-        for other in work.others_named(id, |kind| is_short(work.is_arm(), kind, flash)) {
+        for other in work.others_named(id, |kind| work.is_short(kind, flash)) {
             (facts[id].zone, facts[other].is_fixed) = (None, true);
         }
     }
@@ -248,7 +247,7 @@ fn note_end_markers(work: &Work, facts: &mut Survey) {
     /// An empty function, unoptimised.
     const LARGEST_MARKER: u64 = 16;
     let code: Vec<_> = work.allocated().filter(|&id| work.section(id).is_code() && work.section(id).size > 0).collect();
-    let calls = |id: SectionId| work.others_named(id, |kind| is_transfer(work.is_arm(), kind)).next().is_some();
+    let calls = |id: SectionId| work.others_named(id, |kind| work.is_transfer(kind)).next().is_some();
     let is_pair = |&&[body, marker]: &&[SectionId; 2]| {
         let (first, second) = (work.section(body), work.section(marker));
         first.file == second.file && second.size <= LARGEST_MARKER && second.relocations().is_empty() && !calls(body)
@@ -256,7 +255,7 @@ fn note_end_markers(work: &Work, facts: &mut Survey) {
     let markers: Map<_, _> = code.array_windows().filter(is_pair).map(|&[body, marker]| (body, marker)).collect();
     let files: Set<_> = markers.keys().map(|&id| work.section(id).file).collect();
     for &user in code.iter().filter(|&&id| files.contains(&work.section(id).file)) {
-        let is_address = |kind| !is_transfer(work.is_arm(), kind) && !is_remark(work.is_arm(), kind);
+        let is_address = |kind| !work.is_transfer(kind) && !work.is_remark(kind);
         let taken: Set<_> = work.others_named(user, is_address).collect();
         for (&body, &marker) in taken.iter().filter_map(|id| markers.get_key_value(id)) {
             if taken.contains(&marker) {

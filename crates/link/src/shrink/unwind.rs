@@ -39,10 +39,7 @@ pub fn drop_unused(work: &mut Work) -> Result<Option<Vec<SectionId>>> {
     let live = live?;
 
     let finds_tables = |user: SectionId| {
-        let file = work.loaded.inputs.file_of(user);
-        let mut targets =
-            work.section(user).relocations().iter().filter_map(|it| work.loaded.symbols.referent(file, it.symbol));
-        targets.any(|target| match target.site {
+        work.sites_named(user).any(|site| match site {
             // The start files hand `.eh_frame` to an unwinder if there is one, and that has a name to look for.
             Site::Section(id) => is_table(work.section(id)) && work.section(id).size > 0,
             Site::Slot(slot) => pointers.contains(&slot),

@@ -14,7 +14,7 @@ use crate::log::Log;
 use crate::options::Options;
 use crate::pieces::{Frames, Shapes};
 use crate::plan::{Part, Plan, Traits};
-use crate::symbols::Definition;
+use crate::symbols::{Definition, Site};
 use crate::tables::Tables;
 use crate::target::Target;
 use crate::view::{Context, View};
@@ -103,6 +103,12 @@ impl Work<'_> {
     pub fn referent(&self, user: SectionId, relocation: &Relocation) -> Option<(Definition, i64)> {
         let definition = self.loaded.symbols.referent(self.loaded.inputs.file_of(user), relocation.symbol)?;
         Some((definition, self.target.addend(relocation, self.section(user).data)))
+    }
+
+    /// Whatever the relocations of section `user` name.
+    pub fn sites_named(&self, user: SectionId) -> impl Iterator<Item = Site> {
+        let (file, symbols) = (self.loaded.inputs.file_of(user), &self.loaded.symbols);
+        self.section(user).relocations().iter().filter_map(move |it| Some(symbols.referent(file, it.symbol)?.site))
     }
 
     /// The other sections that relocations of the wanted types in `user` name.

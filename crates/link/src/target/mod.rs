@@ -11,6 +11,7 @@ pub use arm::ENTRY_PREFIX;
 pub use arm::types as arm_types;
 pub use patch::{Fault, FaultKind};
 pub use riscv::types as riscv_types;
+pub use riscv::{COMPRESSED as RISCV_COMPRESSED, GLOBAL_POINTER};
 
 use crate::bytes::Bytes;
 use crate::ids::SectionId;

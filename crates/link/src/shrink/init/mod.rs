@@ -5,6 +5,7 @@
 //! table starts with a source and a destination for each such section, and a zero. Then come a size, a destination and
 //! a source for each span, and a zero. A span without a source is cleared.
 
+mod compress;
 mod packing;
 mod routine;
 
@@ -12,12 +13,13 @@ use std::ops::Range;
 
 use barelink_diag::catalog::link::UNSUPPORTED;
 use barelink_diag::{Diagnostic, Result};
-use barelink_image::RunAddress;
-use barelink_script::ast::{Expr, Query, UnaryOp};
+use barelink_script::ast::{Expr, UnaryOp};
+
+pub use compress::compress;
 
 use super::Label;
-use super::work::{Trial, Work, made};
-use crate::bytes::{Set, text};
+use super::work::{Work, made};
+use crate::bytes::text;
 use crate::ids::{OutputId, SectionId};
 use crate::input::{Flags, Machine, Relocation, SymbolKind};
 use crate::load::Loaded;
@@ -25,7 +27,7 @@ use crate::options::Options;
 use crate::plan::{Output, Part, Traits};
 use crate::script::Item;
 use crate::symbols::{Definition, Site};
-use crate::target::{Fault, FaultKind, Target};
+use crate::target::{Fault, FaultKind, RISCV_COMPRESSED, Target};
 use crate::view::View;
 use routine::Routine;
 
@@ -53,7 +55,7 @@ pub fn supply(options: &Options, loaded: &mut Loaded) {
     let section = loaded.inputs.attach(section);
     loaded.symbols.all[symbol].own =
         Definition { site: Site::Section(section), value: 0, kind: SymbolKind::FUNCTION, thumb };
-    let routine = match loaded.inputs.files[file].elf_flags & 1 {
+    let routine = match loaded.inputs.files[file].elf_flags & RISCV_COMPRESSED {
         _ if thumb => routine::THUMB,
         0 => routine::RISCV,
         _ => routine::RISCV_COMPRESSED,
@@ -147,90 +149,8 @@ fn parts_to_clear(work: &Work, output: &Output) -> Vec<Range<usize>> {
     ranges
 }
 
-/// Packs what is worth it, and returns what that must unpack to.
-pub fn compress(work: &mut Work, trial: &mut Trial) -> Result<Vec<(RunAddress, Vec<u8>)>> {
-    /// Packed data holds addresses that depend on its own size. That settles at once, or is not worth waiting for.
-    const TRIES: usize = 6;
-    let Some(all) = work.loaded.shrunk.init.as_ref().map(|init| init.copied.clone()) else { return Ok(Vec::new()) };
-    // Rendering needs the target's decisions for this very layout.
-    *trial = work.try_layout()?;
-    let gains = |&id: &OutputId| {
-        may_pack(work, trial, id)
-            && packing::pack(&render(&work.view(trial), work.target, id)).len() < trial.layout.outputs[id].size as usize
-    };
-    let (packed, copied): (Vec<_>, Vec<_>) = all.iter().partition(|id| gains(id));
-    let traits: Vec<_> = packed.iter().map(|&id| work.plan.outputs[id].traits).collect();
-    for &id in &packed {
-        work.plan.outputs[id].traits = work.plan.outputs[id].traits - Traits::LOADED - Traits::CONTENTS;
-    }
-    let mut room = 0;
-    for _ in 0..TRIES * usize::from(!packed.is_empty()) {
-        change(work, room, |init| (init.packed, init.copied) = (packed.clone(), copied.clone()));
-        let new = work.try_layout()?;
-        let contents = |&id: &OutputId| (new.layout.outputs[id].address, render(&work.view(&new), work.target, id));
-        let unpacked: Vec<_> = packed.iter().map(contents).collect();
-        let needed = unpacked.iter().map(|(_, bytes)| packing::pack(bytes).len()).sum();
-        if new.flash >= trial.flash {
-            break;
-        } else if needed <= room {
-            *trial = new;
-            return Ok(unpacked);
-        }
-        room = usize::next_multiple_of(needed, 4);
-    }
-    packed.iter().zip(traits).for_each(|(&id, traits)| work.plan.outputs[id].traits = traits);
-    change(work, 0, |init| (init.packed, init.copied) = (Vec::new(), all));
-    Ok(Vec::new())
-}
-
-/// Whether the section is plain data, and nothing but the routine can find its stored copy.
-fn may_pack(work: &Work, trial: &Trial, id: OutputId) -> bool {
-    let (output, script, placed) = (&work.plan.outputs[id], &work.loaded.script, &trial.layout.outputs[id]);
-    let is_plain = |part: &Part| !matches!(part, Part::Statement(Item::Data { .. } | Item::Text(_) | Item::Fill(_)));
-    let mut pointers = Set::default();
-    for assignment in script.assignments.iter() {
-        let Some(slot) = assignment.slot else { continue };
-        // The end of the list before it has the same address by chance.
-        let is_list_end =
-            [&b"_array_"[..], b"exidx"].iter().any(|it| memchr::memmem::find(assignment.syntax.target, it).is_some());
-        let mut is_pointer =
-            !is_list_end && trial.layout.slots[slot].is_some_and(|it| it.address == placed.load_address.0);
-        assignment.syntax.value.walk(&mut |part| match part {
-            Expr::Query(Query::LoadAddr, section) => is_pointer |= section.text == output.name,
-            Expr::Symbol(name) => {
-                let slot = work.loaded.symbols.find(name.text).and_then(|id| work.loaded.symbols[id].slot);
-                is_pointer |= slot.is_some_and(|slot| pointers.contains(&slot));
-            }
-            _ => {}
-        });
-        pointers.extend(is_pointer.then_some(slot));
-    }
-    let finds_copy = |user: SectionId| {
-        let mut targets = work.section(user).relocations().iter().filter_map(|it| work.referent(user, &it));
-        targets.any(|(target, _)| matches!(target.site, Site::Slot(slot) if pointers.contains(&slot)))
-    };
-    // A header that the script fills in, such as the image's length, would count bytes that are no longer there.
-    let mut is_computed_with = false;
-    for part in work.plan.outputs.iter().flat_map(|output| &output.parts) {
-        is_computed_with |=
-            matches!(part, Part::Statement(Item::Data { value, .. }) if !matches!(value, Expr::Number(_)));
-    }
-    let is_placed_by_hand = |output: &Output| output.syntax.load_address.is_some();
-    !output.traits.has(Traits::CODE | Traits::THREAD_LOCAL)
-        && output.parts.iter().all(is_plain)
-        && output.syntax.trailer.fill.is_none()
-        && !work.options.is_position_independent()
-        && !is_computed_with
-        && !work.plan.outputs.iter().any(is_placed_by_hand)
-        && !work.allocated().any(finds_copy)
-}
-
-/// The bytes of an output section. Faults in them are reported when the routine's section is written.
-fn render(view: &View, target: &dyn Target, output: OutputId) -> Vec<u8> {
-    render_checked(view, target, output, &mut Vec::new())
-}
-
-fn render_checked(view: &View, target: &dyn Target, output: OutputId, faults: &mut Vec<Fault>) -> Vec<u8> {
+/// The bytes of an output section.
+fn render(view: &View, target: &dyn Target, output: OutputId, faults: &mut Vec<Fault>) -> Vec<u8> {
     let placed = &view.layout.outputs[output];
     let mut bytes = vec![0; placed.size as usize];
     for id in view.inputs_of(output) {
@@ -271,7 +191,7 @@ impl Init {
         for &id in &self.packed {
             let source = first_stream.wrapping_add(streams.len() as u64);
             words.extend([source, view.layout.outputs[id].address.0].map(|address| address.wrapping_sub(base)));
-            streams.extend(packing::pack(&render_checked(view, target, id, faults)));
+            streams.extend(packing::pack(&render(view, target, id, faults)));
         }
         words.extend((!self.packed.is_empty()).then_some(0));
         let copies = self.copied.iter().map(|&id| &view.layout.outputs[id]);

@@ -8,7 +8,6 @@ use crate::bytes::Map;
 use crate::ids::SectionId;
 use crate::input::{Relocation, Role, SymbolKind};
 use crate::shrink::debug::Handlers;
-use crate::shrink::relocation::{is_remark, is_transfer};
 use crate::shrink::survey::has_ordinary_name;
 use crate::shrink::work::Work;
 use crate::target::riscv_types as types;
@@ -49,7 +48,7 @@ impl Program {
             let step = &self.steps[index];
             let relocation = step.relocation.and_then(|index| relocations.get(index as usize));
             if !matches!(step.flow, Flow::Branch | Flow::Jump | Flow::Call(_)) {
-                is_sound &= relocation.is_none_or(|relocation| !is_transfer(false, relocation.kind));
+                is_sound &= relocation.is_none_or(|relocation| !work.is_transfer(relocation.kind));
                 continue;
             }
             let place = match relocation {
@@ -65,7 +64,7 @@ impl Program {
             let next = step.relocation.and_then(|index| relocations.get(index as usize + 1));
             let is_pinned = step.length == 8 && has_marks && next.is_none_or(|next| next.kind != types::RELAX);
             let is_jump = !is_pinned
-                && relocation.is_none_or(|relocation| is_transfer(false, relocation.kind))
+                && relocation.is_none_or(|relocation| work.is_transfer(relocation.kind))
                 && destination.is_some_and(|to| {
                     (is_inside && step.length < 8) || (step.length > 2 && self.is_nearby(work, index, to))
                 });
@@ -98,7 +97,7 @@ impl Program {
         let is_code = work.section(user).is_code();
         let is_followed = is_code && self.position(work, user).is_some_and(|it| self.codes[it].is_rewritable);
         let is_new = |it: &Relocation| {
-            !(is_remark(false, it.kind) || (is_followed && is_transfer(false, it.kind) && it.addend == 0))
+            !(work.is_remark(it.kind) || (is_followed && work.is_transfer(it.kind) && it.addend == 0))
         };
         for relocation in work.section(user).relocations().iter().filter(is_new) {
             let Some((target, addend)) = work.referent(user, &relocation) else { continue };
@@ -109,7 +108,7 @@ impl Program {
             // A symbol plus a distance would keep that distance.
             let mut is_sound = addend == 0 || target.kind == SymbolKind::SECTION;
             match step {
-                Some(index) if is_code && is_transfer(false, relocation.kind) => self.steps[index].is_entered = true,
+                Some(index) if is_code && work.is_transfer(relocation.kind) => self.steps[index].is_entered = true,
                 Some(index) => {
                     let function = self.function_of(index);
                     let has_computed_jump =

@@ -8,7 +8,6 @@ use super::program::{Code, Flow, Function, Program, Step};
 use crate::bytes::{Bytes, Map};
 use crate::ids::SectionId;
 use crate::input::{Relocation, SymbolKind};
-use crate::shrink::relocation::{is_remark, is_transfer};
 use crate::shrink::survey::Survey;
 use crate::shrink::work::Work;
 use crate::target::riscv_types as types;
@@ -79,10 +78,10 @@ impl<'d, 'w> Decoder<'d, 'w> {
                     _ => false,
                 };
                 if let Some(second) = self.step(id, offset + 4).filter(|second| second.length == 4 && is_pair(second)) {
-                    marks.next_if(|mark| mark.1.offset == here + 4 && is_remark(false, mark.1.kind));
+                    marks.next_if(|mark| mark.1.offset == here + 4 && work.is_remark(mark.1.kind));
                     step = paired(step, second);
                 } else {
-                    is_rewritable &= relocation.is_some_and(|mark| !is_transfer(false, mark.1.kind));
+                    is_rewritable &= relocation.is_some_and(|mark| !work.is_transfer(mark.1.kind));
                 }
             }
             is_rewritable &= step.instruction.op != Op::Unknown;

@@ -31,11 +31,10 @@ use super::work::Work;
 use super::{Progress, Technique};
 use crate::bytes::Map;
 use crate::ids::SectionId;
+use crate::target::{GLOBAL_POINTER, RISCV_COMPRESSED};
 use program::Program;
 use repeats::Repeat;
 use tokens::Way;
-
-const GLOBAL_POINTER: &[u8] = b"__global_pointer$";
 
 /// Two such distances, and all that is added between, stay within the megabyte that `jal` reaches.
 const NEARBY: u64 = 400 << 10;
@@ -43,8 +42,7 @@ const NEARBY: u64 = 400 << 10;
 const SHORT_REACH: u64 = 2048;
 
 pub fn is_compressed(work: &Work, id: SectionId) -> bool {
-    const EF_RISCV_RVC: u32 = 1;
-    work.loaded.inputs.file_of(id).elf_flags & EF_RISCV_RVC != 0
+    work.loaded.inputs.file_of(id).elf_flags & RISCV_COMPRESSED != 0
 }
 
 pub(super) fn shrink(work: &mut Work, facts: &mut Survey, progress: &mut Progress) -> Result<Vec<Body>> {

@@ -53,7 +53,7 @@ pub struct Step {
     pub is_entered: bool,
     /// A table holds its address.
     pub is_listed: bool,
-    /// It is a transfer that becomes a [`Jump`].
+    /// It is a transfer that becomes a [`Jump`](super::Jump).
     pub is_jump: bool,
 }
 

@@ -8,6 +8,9 @@ pub mod types;
 use barelink_diag::Result;
 
 use super::{Fault, Target, fits_signed};
+pub use attributes::COMPRESSED;
+pub use relax::GLOBAL_POINTER;
+
 use crate::ids::SectionId;
 use crate::input::{Machine, Relocation};
 use crate::load::Loaded;
