@@ -31,7 +31,9 @@ pub struct Library {
 /// One place where the command line or a script names an archive.
 pub struct Visit {
     library: usize,
+    /// GNU ld forgets those that a group's later rounds pull, until link-time optimisation is done.
     last_member: Option<FileId>,
+    is_searched: bool,
     /// The id that the next file was to get.
     next_file: FileId,
 }
@@ -62,9 +64,11 @@ impl Loader<'_> {
         if request.mode.whole_archive {
             return self.take_whole(library);
         }
-        self.visits.push(Visit { library, last_member: None, next_file: self.loaded.inputs.files.next_id() });
-        self.search_library(self.visits.len() - 1)?;
-        self.remember(GroupEntry::Visit(self.visits.len() - 1));
+        let (visit, next_file) = (self.visits.len(), self.loaded.inputs.files.next_id());
+        self.visits.push(Visit { library, last_member: None, is_searched: false, next_file });
+        self.search_library(visit)?;
+        self.visits[visit].is_searched = true;
+        self.remember(GroupEntry::Visit(visit));
         Ok(())
     }
 
@@ -173,7 +177,10 @@ impl Loader<'_> {
     /// A member that is pulled after link-time optimisation joins the others of its archive, or else goes before the next named object.
     fn file_member(&mut self, visit: usize) {
         let (visit, Inputs { files, order, .. }) = (&mut self.visits[visit], &mut self.loaded.inputs);
-        let earlier = std::mem::replace(&mut visit.last_member, order.last().copied());
+        let earlier = visit.last_member;
+        if self.intermediates.is_compiled || !visit.is_searched {
+            visit.last_member = order.last().copied();
+        }
         if self.intermediates.is_compiled {
             let position = match earlier {
                 Some(earlier) => order.iter().position(|&file| file == earlier).map(|position| position + 1),

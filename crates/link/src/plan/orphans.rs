@@ -11,7 +11,7 @@ use super::sequence::{Position, Sequence};
 use super::{Output, Plan, Traits};
 use crate::assign::stays_apart;
 use crate::bytes::{Bytes, Map, keep, text};
-use crate::ids::{Id, IdVec, OutputId, SectionId};
+use crate::ids::{FileId, Id, IdVec, OutputId, SectionId};
 use crate::input::{Flags, InputSection, Machine, Made, Role, kind};
 use crate::load::Loaded;
 use crate::log::Log;
@@ -104,10 +104,11 @@ pub fn place(
     }
     let mut placer = Placer { options, loaded, plan, sequence, by_name, classes: Map::default(), joint_traits, blank };
     let mut adopted: IdVec<OutputId, Vec<SectionId>> = IdVec::default();
-    // GNU ld for ARM meets the build id after its own sections and before any input's.
-    let is_arm = loaded.format.machine == Machine::Arm;
-    let build_id = loaded.inputs.made(Made::BuildId).filter(|id| is_arm && orphans.contains(id));
-    let (own, rest) = orphans.split_at(orphans.partition_point(|&id| loaded.inputs.sections[id].file.index() == 0));
+    // GNU ld adds the build id last to its first file, which on ARM is that of the veneers.
+    let build_id = loaded.inputs.made(Made::BuildId).filter(|id| orphans.contains(id));
+    let host = if loaded.format.machine == Machine::Arm { FileId::new(0) } else { loaded.inputs.host() };
+    let is_hosted = |&id: &SectionId| loaded.inputs.sections[id].file == host;
+    let (own, rest) = orphans.split_at(orphans.iter().rposition(is_hosted).map_or(0, |last| last + 1));
     let is_other = |id: &&SectionId| Some(**id) != build_id;
     for &id in own.iter().filter(is_other).chain(&build_id).chain(rest.iter().filter(is_other)) {
         let section = &loaded.inputs.sections[id];

@@ -1,0 +1,5 @@
+    .global early
+    .type early, %function
+    .thumb
+early:
+    bl helper

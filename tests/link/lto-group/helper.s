@@ -1,0 +1,5 @@
+    .global helper
+    .type helper, %function
+    .thumb
+helper:
+    bx lr
