@@ -24,6 +24,7 @@ impl Instruction {
         match (self, core) {
             (Self::Arm(it), Core::Arm(core)) if !it.thumb && !core.arm_state => Some(ARM_STATE.into()),
             (Self::Arm(it), Core::Arm(core)) => it.lack(core).map(|lack| lack.name().into()),
+            (Self::RiscV(it), Core::RiscV(core)) if it.is_reused_by(core) => None,
             (Self::RiscV(it), Core::RiscV(core)) => match it.lack(core)? {
                 "i" => Some("32 registers".into()),
                 name => target::JUDGED_EXTENSIONS.contains(&name).then(|| format!("the `{name}` extension")),

@@ -22,14 +22,19 @@ pub fn from_attributes(firmware: &Firmware, bytes: &[u8]) -> Option<Core> {
     }
 }
 
-/// What the whole image was built for. Without attributes, an odd entry point suggests a Cortex-M.
+/// What the whole image was built for. Without attributes, an odd entry point suggests a Cortex-M, and
+/// RISC-V's calling convention tells its floating point.
 pub fn of_image(firmware: &Firmware) -> Core {
     let section = firmware.section(".ARM.attributes").or_else(|| firmware.section(".riscv.attributes"));
     section.and_then(|section| from_attributes(firmware, section.data)).unwrap_or_else(|| {
         match (firmware.header.machine, firmware.entry().0 & 1) {
             (abi::EM_ARM, 1) => Core::Arm(Features::of(Architecture::V8MMain, Profile::Microcontroller)),
             (abi::EM_ARM, _) => Core::Arm(Features::of(Architecture::V7, Profile::Application)),
-            _ => Core::RiscV(isa(if firmware.header.encoding.is_64 { "rv64gc" } else { "rv32gc" })),
+            _ => {
+                let xlen = 8 * firmware.header.encoding.word_size();
+                let float = ["", "f", "fd", "fd"][(firmware.header.flags as usize >> 1) & 3];
+                Core::RiscV(isa(&format!("rv{xlen}ima{float}c")))
+            }
         }
     })
 }

@@ -6,7 +6,7 @@ use barelink_diag::catalog::image::BAD_ELF;
 use barelink_diag::{Diagnostic, Result};
 
 use crate::elf::abi;
-use crate::{Elf, LoadAddress, LoadImage, Region, RunAddress, Section, Symbol, regions};
+use crate::{Elf, LoadAddress, LoadImage, Region, RunAddress, Section, Segment, Symbol, regions};
 
 /// An executable from any linker. It dereferences to its [`Elf`], for the header, sections and symbol table.
 pub struct Firmware<'a> {
@@ -20,12 +20,20 @@ pub struct Firmware<'a> {
 impl<'a> Firmware<'a> {
     /// `name` is what messages call the file.
     pub fn parse(name: impl Into<String>, data: &'a [u8]) -> Result<Self> {
-        let elf = Elf::parse(name, data)?;
+        let mut elf = Elf::parse(name, data)?;
         if !matches!(elf.header.kind, abi::ET_EXEC | abi::ET_DYN) {
             return Err(Diagnostic::error(&BAD_ELF, format!("`{}` is not a linked program", elf.name))
                 .help("link it first: an object file has no addresses yet"));
         }
+        for section in &mut elf.sections {
+            section.load_address = scattered_from(&elf.segments, section).unwrap_or(section.load_address);
+        }
         Ok(Self { regions: regions::read(&elf)?, elf, by_address: OnceLock::new() })
+    }
+
+    /// Whether Arm's own linker stored the section, which it may have compressed without a trace in the headers.
+    pub fn is_scatter_loaded(&self, section: &Section) -> bool {
+        scattered_from(&self.segments, section).is_some()
     }
 
     /// With the Thumb bit, as in the file.
@@ -110,10 +118,42 @@ impl<'a> Firmware<'a> {
     }
 }
 
+/// armlink gives a whole load region one segment, whose addresses say nothing of the sections that run elsewhere.
+fn scattered_from(segments: &[Segment], section: &Section) -> Option<LoadAddress> {
+    let offset_in =
+        |segment: &Segment| section.offset.checked_sub(segment.offset).filter(|&at| at < segment.data.len() as u64);
+    let is_stored = section.is_loaded() && section.size > 0 && !section.has(abi::SHF_TLS);
+    let mut loads = segments.iter().filter(|segment| is_stored && segment.kind == abi::PT_LOAD);
+    let (segment, offset) = loads.find_map(|segment| Some((segment, offset_in(segment)?)))?;
+    let is_apart =
+        section.run_address != segment.run_address + offset && segment.load_address.0 == segment.run_address.0;
+    (is_apart && !segments.iter().any(|it| it.kind == abi::PT_LOAD && it.spans(section)))
+        .then(|| segment.load_address + offset)
+}
+
 impl<'a> std::ops::Deref for Firmware<'a> {
     type Target = Elf<'a>;
 
     fn deref(&self) -> &Elf<'a> {
         &self.elf
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scatter_loaded_section_is_stored_by_its_offset() {
+        let (run_address, load_address) = (RunAddress(0x800_0000), LoadAddress(0x800_0000));
+        let (kind, data) = (abi::PT_LOAD, &[0; 0x110][..]);
+        let region =
+            [Segment { kind, offset: 0x40, run_address, load_address, memory_size: 0x200, data, ..Segment::default() }];
+        let section = |address| {
+            let (kind, flags, run_address) = (abi::SHT_PROGBITS, abi::SHF_ALLOC, RunAddress(address));
+            Section { kind, flags, run_address, offset: 0x140, size: 0x10, ..Section::default() }
+        };
+        assert_eq!(scattered_from(&region, &section(0x2000_0000)), Some(LoadAddress(0x800_0100)));
+        assert_eq!(scattered_from(&region, &section(0x800_0100)), None);
     }
 }

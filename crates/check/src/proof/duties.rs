@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use barelink_image::elf::abi;
 use barelink_image::record::Selection;
-use barelink_image::{RunAddress, Section};
+use barelink_image::{RunAddress, Section, Symbol};
 
 use crate::memory_map::{Medium, joined, overlap, run_range};
 use crate::names;
@@ -108,7 +108,9 @@ fn pieces<'p>(program: &Program<'p>, sections: &[&Section]) -> Vec<Piece<'p>> {
         let inputs = program.inputs(Selection::StartingIn(&spans));
         inputs.iter().filter_map(|input| Some(Piece { name: input.name, range: placed_range(input)? })).collect()
     } else {
-        let named = program.symbols().iter().filter(|it| it.section_index().is_some() && it.kind != abi::STT_TLS);
+        // The labels of an empty `.noinit` share their address with whatever follows it.
+        let is_placed = |it: &Symbol| it.section_index().is_some_and(|at| program.firmware.sections[at].size > 0);
+        let named = program.symbols().iter().filter(|it| is_placed(it) && it.kind != abi::STT_TLS);
         let pieces = named.map(|it| Piece { name: it.name, range: it.address().0..(it.address() + it.size).0 });
         pieces.filter(|piece| is_wanted(&piece.range)).collect()
     };

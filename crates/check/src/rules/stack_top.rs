@@ -52,9 +52,15 @@ pub fn outside_ram(program: &Program, top: u64, what: &str) -> Option<Diagnostic
         return None;
     }
     let is_past_chip = chip_ram().any(|memory| pushed.wrapping_sub(memory.range.end) < BANK_SPACING);
+    // Variables in a bank that the chip's data misses show that there is one.
+    let is_by_unlisted_ram = || {
+        let mut ram = program.map.areas.iter().filter(|area| area.medium == Some(Medium::Ram));
+        ram.any(|area| pushed.wrapping_sub(area.range.end) < BANK_SPACING)
+    };
     let is_outside = match program.map.area_at(pushed) {
         Some(area) => is_past_chip || area.medium == Some(Medium::Flash),
         // The Cortex-M architecture keeps these addresses for peripherals.
+        None if program.firmware.regions.is_empty() && !is_past_chip && is_by_unlisted_ram() => false,
         None => program.map.is_bounded || program.is_cortex_m() && matches!(pushed >> 28, 4 | 5 | 0xa..),
     };
     if !is_outside {

@@ -124,6 +124,11 @@ impl Instruction {
         }
     }
 
+    /// Whether a core without the D extension may have its own use for this encoding, as Zcmp and WCH's cores do.
+    pub fn is_reused_by(&self, isa: &Isa) -> bool {
+        self.size == 2 && self.lack(isa) == Some("d")
+    }
+
     /// The extension that this instruction needs and `isa` lacks, by the name that `-march` knows best.
     pub fn lack(&self, isa: &Isa) -> Option<&'static str> {
         let extension = self.extension();

@@ -135,6 +135,7 @@ impl Processor for RiscV {
             _ if instruction.op == Op::Unimp || instruction.encoding == u32::MAX => Err(Fault::Undefined.into()),
             // Every core that boots has these two, whether or not its description lists them.
             None | Some("zicsr" | "zifencei") => Ok(instruction),
+            _ if instruction.is_reused_by(&self.isa) => Err(Stop::Unknown { encoding: instruction.encoding }),
             Some(extension) => Err(Fault::Lacks(extension).into()),
         }
     }

@@ -30,11 +30,17 @@ pub fn judge(machine: &Machine, is_over: bool, is_finished: bool, has_crashed: b
         let wrong = ledger.wrong_use.as_ref().filter(|it| account.state_at(it.address) == State::Wrong);
         let wrong = wrong.filter(|_| has_crashed || is_copied_askew(machine, account));
         let missed = || first(State::is_outstanding).filter(|_| is_over && ledger.outstanding > 0);
-        if let Some(usage) = early.or(wrong) {
+        let section = account.duty.section;
+        if machine.program.firmware.is_scatter_loaded(section) && first(State::is_outstanding).is_some() {
+            judgement.doubt = Some(format!(
+                "`{}` does not get the stored bytes, but armlink may have compressed them",
+                section.name_text()
+            ));
+        } else if let Some(usage) = early.or(wrong) {
             judgement.faults.push(explain(machine, account, usage.address, Some(usage)));
         } else if let Some(address) = missed() {
             if !is_finished && may_come_later(machine, account) {
-                let name = account.duty.section.name_text();
+                let name = section.name_text();
                 judgement.doubt =
                     Some(format!("`{name}` is not set up yet when the run ends, but later code may do it"));
             } else {
