@@ -115,6 +115,20 @@ fn decode(program: &Program, range: Range<u64>, thumb: bool, visit: &mut dyn FnM
     }
 }
 
+/// Whether anything calls the function at `value`, or takes its address.
+pub fn is_referenced(program: &Program, value: u64) -> bool {
+    let size = program.firmware.symbol_at(RunAddress(value & !1)).map_or(0, |function| function.size);
+    let (own, mut is_called) = (value & !1..=(value & !1).saturating_add(size.saturating_sub(1)), false);
+    visit_all(program, &mut |address, instruction| {
+        let target = match instruction {
+            Instruction::Arm(it) => it.target(address as u32).map(u64::from),
+            Instruction::RiscV(it) => it.target(address),
+        };
+        is_called |= target == Some(value & !1) && !own.contains(&address);
+    });
+    is_called || !places_of_constant(program, value).is_empty()
+}
+
 /// Where the image holds `value`: as a stored word, or as a pair of instructions that builds it.
 pub fn places_of_constant(program: &Program, value: u64) -> Vec<u64> {
     let mut places = Vec::new();

@@ -72,6 +72,8 @@ pub struct Proof {
     pub instructions_to_goal: Option<u64>,
     /// The stack pointer there, if it was set.
     pub stack_at_goal: Option<u64>,
+    /// A Cortex-M's main stack pointer, which its handlers use.
+    pub handler_stack_at_goal: Option<u64>,
     pub instructions: u64,
     pub bytes_copied: u64,
     pub bytes_cleared: u64,

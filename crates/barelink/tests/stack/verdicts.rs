@@ -47,6 +47,16 @@ fn the_worst_case_is_start_up_and_the_deepest_handler() {
 }
 
 #[test]
+fn handlers_are_judged_on_the_stack_that_a_kernel_moves_them_to() {
+    let folder = scratch();
+    let script = "ENTRY(reset) SECTIONS { .text : { *(.vectors) *(.text*) } .bss 0x20000000 : { *(.bss) } }";
+    write(&folder.path().join("link.ld"), script);
+    let report = report(&build("m3", Path::new("kernel.c"), "-O1 -Tlink.ld", folder.path()), &[]);
+    let room = |stack| &named(&report, "stacks", stack)["room"];
+    assert_eq!((&report["verdict"], room("main"), room("handlers")), (&json!("fits"), &json!(512), &json!(256)));
+}
+
+#[test]
 fn hints_turn_unknowns_into_bounds() {
     let folder = scratch();
     let elf = build("m3", Path::new("frames.c"), "-O2", folder.path());

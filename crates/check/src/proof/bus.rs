@@ -56,6 +56,8 @@ pub struct ProofBus<'r> {
     bounds: Vec<u64>,
     pub first_stack: Option<u64>,
     pub last_call: Option<Call>,
+    /// The stack pointers at the calls that have not returned, as far as their order shows.
+    pub open_calls: Vec<u64>,
     /// The address and value of the latest load from memory.
     pub last_load: (u64, u64),
     /// The first unaligned word that the core was allowed to load while RAM was owed its values.
@@ -102,6 +104,7 @@ impl<'r> ProofBus<'r> {
             bounds: bounds.collect(),
             first_stack: None,
             last_call: None,
+            open_calls: Vec::new(),
             last_load: (0, 0),
             unaligned_load: None,
             saved_registers: 0,
@@ -308,6 +311,8 @@ impl Bus for ProofBus<'_> {
             return;
         }
         self.first_stack.get_or_insert(call.sp.bits);
+        while self.open_calls.pop_if(|sp| *sp <= call.sp.bits).is_some() {}
+        self.open_calls.push(call.sp.bits);
         if let Some(before) = self.last_call.replace(call).filter(|&before| self.has_sunk(before, call)) {
             self.halt.get_or_insert(Halt::StackSank(before, call));
         }

@@ -50,6 +50,7 @@ pub struct Arrival {
     decisions: Vec<Site>,
     pub instructions: u64,
     pub sp: Value,
+    pub main_sp: Value,
     /// RISC-V's gp.
     pub gp: Value,
 }
@@ -178,6 +179,7 @@ impl<'r, 'p> Machine<'r, 'p> {
             decisions,
             instructions: self.cpu.instructions(),
             sp: self.register(Register::Sp),
+            main_sp: self.register(Register::MainSp),
             gp: self.register(Register::General(riscv::GP)),
         });
         self.bus.ledger.phase = Phase::Program;

@@ -7,7 +7,7 @@ use barelink_diag::{Diagnostic, demangle};
 use barelink_image::record::Global;
 
 use crate::program::{Program, text};
-use crate::{Finding, names};
+use crate::{Finding, code, names};
 
 pub fn check(program: &Program, findings: &mut Vec<Finding>) {
     let mut vectors: Vec<u64> = program.start().table().iter().flat_map(|it| it.handlers()).map(|it| it.1).collect();
@@ -50,11 +50,13 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
         let is_toolchain = || {
             program.record.zip(stray.file).is_some_and(|(record, file)| names::is_start_file(&record.file_name(file)))
         };
-        let is_local_handler = || {
-            let local = program.firmware.symbol(&text(stray.name)).filter(|_| stray.value.is_none());
-            local.is_some_and(|local| is_handler(&Global { value: Some(local.value), ..*stray }))
+        // A driver may install its handler at run time, or call it from another. LTO leaves it only a local symbol.
+        let is_used = || {
+            let value = stray.value.or_else(|| Some(program.firmware.symbol(&text(stray.name))?.value));
+            let is_local_handler = stray.value.is_none() && is_handler(&Global { value, ..*stray });
+            is_local_handler || value.is_some_and(|value| code::is_referenced(program, value))
         };
-        if let Some((_, default)) = alike.min().filter(|it| it.0 <= loosest && !is_toolchain() && !is_local_handler()) {
+        if let Some((_, default)) = alike.min().filter(|it| it.0 <= loosest && !is_toolchain() && !is_used()) {
             findings.push(Finding::suspect(misnamed(program, stray, &text(default))));
         }
     }

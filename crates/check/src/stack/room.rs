@@ -10,7 +10,7 @@ use super::report::{Role, Root, Stack};
 use super::roots::Start;
 use crate::memory_map::run_range;
 use crate::program::Program;
-use crate::{names, proof};
+use crate::{Proof, names, proof};
 
 /// What a Cortex-M pushes on entering a handler, with a word for alignment.
 const BASIC_FRAME: u64 = 36;
@@ -97,12 +97,12 @@ fn stack(program: &Program, name: &'static str, top: Option<u64>, thread: Need, 
     Stack { name, top, limit, limited_by, room, needs, for_handlers: handlers.0, complete }
 }
 
-/// The stack pointer on entering `main`, if the image can start and gets there.
-fn at_main(program: &Program) -> Option<u64> {
+/// The run to `main`, if the image can start.
+fn run_to_main(program: &Program) -> Option<Proof> {
     if matches!(program.start(), crate::start::Start::Misplaced) {
         return None;
     }
-    proof::run(program, &proof::Goal::find(program, None).ok()?, &mut Vec::new()).stack_at_goal
+    Some(proof::run(program, &proof::Goal::find(program, None).ok()?, &mut Vec::new()))
 }
 
 pub fn stacks(program: &Program, graph: &Graph, starts: &[Start], roots: &[Root], nesting: usize) -> Vec<Stack> {
@@ -130,16 +130,22 @@ pub fn stacks(program: &Program, graph: &Graph, starts: &[Start], roots: &[Root]
     let handlers = Need(total, nesting == 0 || with_role(Role::Handler).all(|(_, root)| root.complete));
     let nothing = Need(0, true);
 
-    let main_top = main.and_then(|_| at_main(program));
+    let run = main.and_then(|_| run_to_main(program)).unwrap_or_default();
+    let main_top = run.stack_at_goal;
     let table_top = program.start().table().map(|table| table.words[0]).filter(|&top| top != 0);
     let first_frame = Need(total.min(exception_frame), true);
-    if let (Some(table_top), Some(main_top), Some((_, main))) = (table_top, main_top, main)
-        && (main_top > table_top || limit(program, main_top).map(|it| it.0) != limit(program, table_top).map(|it| it.0))
+    let is_apart =
+        |sp: u64, top: u64| sp > top || limit(program, sp).map(|it| it.0) != limit(program, top).map(|it| it.0);
+    // A kernel may start on the stack that it later gives to `main`, and move its handlers to another.
+    let moved =
+        run.handler_stack_at_goal.filter(|&sp| Some(sp) != main_top && table_top.is_some_and(|top| is_apart(sp, top)));
+    if let (Some(handler_top), Some(main_top), Some((_, main))) = (moved.or(table_top), main_top, main)
+        && is_apart(main_top, handler_top)
     {
         // `main` has a stack of its own, as under an RTOS. Only the first exception's frame lands on that.
         let handlers = Need(total - first_frame.0, handlers.1);
         let own = stack(program, "main", Some(main_top), main, first_frame);
-        return vec![own, stack(program, "handlers", Some(table_top), nothing, handlers)];
+        return vec![own, stack(program, "handlers", Some(handler_top), nothing, handlers)];
     }
     let way_to_main =
         main.and_then(|(entry, _)| graph.reachable([reset_entry].into_iter()).find(|it| it.0.entry == entry));

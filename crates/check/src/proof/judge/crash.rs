@@ -15,6 +15,9 @@ use crate::proof::goal::Goal;
 use crate::proof::machine::{End, Machine};
 use crate::rules::stack_top;
 
+/// Start-up that nests deeper than this is in a recursion.
+const DEEPEST_CALLS: usize = 32;
+
 /// Whether `end` is a crash that no guess of ours can have caused, and that the program did not ask for.
 pub fn is_sure(machine: &Machine, end: End) -> bool {
     let bus = &machine.bus;
@@ -23,6 +26,10 @@ pub fn is_sure(machine: &Machine, end: End) -> bool {
     match end {
         _ if !bus.has_guessed && machine.wrong_state().is_some() => true,
         End::Fault(Fault::FpuOff) => true,
+        // An error handler that meets the same error again recurses for ever, on an answer that we made up.
+        End::StackOverflow(_) | End::StackOutside(_) if bus.has_guessed && bus.open_calls.len() > DEEPEST_CALLS => {
+            false
+        }
         End::Undefined(used) if expects_a_caller(machine, used) => false,
         End::Undefined(used) => !bus.has_guessed || used.decides == Decides::Address && pointer_register(machine, used),
         End::StackOutside(_)

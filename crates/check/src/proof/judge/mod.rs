@@ -80,6 +80,7 @@ fn summary(machine: &Machine) -> Proof {
         goal: machine.goal.name(),
         instructions_to_goal: machine.arrival.as_ref().map(|arrival| arrival.instructions),
         stack_at_goal: machine.arrival.as_ref().filter(|it| it.sp.is_defined()).map(|it| it.sp.bits),
+        handler_stack_at_goal: machine.arrival.as_ref().filter(|it| it.main_sp.is_defined()).map(|it| it.main_sp.bits),
         instructions: machine.cpu.instructions(),
         bytes_copied: bytes(true),
         bytes_cleared: bytes(false),
