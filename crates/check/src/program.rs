@@ -86,7 +86,7 @@ impl<'a> Program<'a> {
     }
 
     /// Whether it suits only a loader that also supplies a stack: a debugger, an emulator or an operating system. That
-    /// shows in the addresses of the linker's built-in script, or in an ordinary function as the entry point.
+    /// shows in the addresses of the linker's built-in script, or in a program at 0 whose entry is an ordinary function.
     pub fn is_hosted(&self) -> bool {
         let base = if self.is_riscv() { 0x1_0000 } else { 0x8000 };
         let is_plain = !self.map.is_bounded && !self.firmware.memory_sections().any(Section::needs_copy);
@@ -96,7 +96,7 @@ impl<'a> Program<'a> {
             let first = self.firmware.bytes_at(entry).and_then(|bytes| riscv::decode_bytes(bytes, xlen));
             first.is_some_and(|it| it.op == riscv::Op::Addi && [it.rd, it.rs1] == [riscv::SP; 2] && it.imm < 0)
         };
-        let is_called = || self.is_riscv() && entry != self.first.run_address && opens_a_frame();
+        let is_called = || self.is_riscv() && self.first.run_address.0 == 0 && entry.0 != 0 && opens_a_frame();
         is_plain && ((base..base + 0x200).contains(&self.first.load_address.0) || is_called())
     }
 

@@ -236,7 +236,9 @@ impl<'a> Builder<'a, '_> {
         destination.write_at(0, &start.bytes)?;
         table.section_header(0, &Section::default());
         for (section, &name) in self.sections.iter_mut().zip(names) {
-            section.header.alignment = section.header.alignment.max(1);
+            // GNU claims no more alignment than the address has.
+            section.header.alignment =
+                1 << (section.header.alignment.max(1) | section.header.run_address.0).trailing_zeros();
             table.section_header(name, &section.header);
             destination.write_at(section.header.offset, &section.contents)?;
         }

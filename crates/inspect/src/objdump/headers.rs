@@ -77,7 +77,11 @@ impl Objdump<'_, '_> {
             put!(out, " align 2**{}\n         filesz 0x", view::alignment_power(segment.alignment));
             out.hex(segment.data.len() as u64, width).bytes(" memsz 0x").hex(segment.memory_size, width);
             let letter = |(bit, letter): (u32, u8)| if segment.flags & bit != 0 { letter } else { b'-' };
-            out.bytes(" flags ").bytes([(4, b'r'), (2, b'w'), (1, b'x')].map(letter)).end_line();
+            out.bytes(" flags ").bytes([(4, b'r'), (2, b'w'), (1, b'x')].map(letter));
+            if segment.flags > 7 {
+                put!(out, " {:x}", segment.flags & !7);
+            }
+            out.end_line();
         }
         if let Some(dynamic) = elf.section_of_kind(abi::SHT_DYNAMIC) {
             putln!(out, "\nDynamic Section:");
