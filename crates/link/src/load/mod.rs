@@ -315,7 +315,8 @@ impl Loader<'_> {
                 _ => None,
             };
             match (format, &self.format) {
-                (Some(format), Some((wanted, _))) if format != *wanted => {
+                // Only the architecture counts: Debian's RV32 `libm.a` starts with an unused RV64 member.
+                (Some(format), Some((wanted, _))) if format.machine.elf_number() != wanted.machine.elf_number() => {
                     skipped.push(format!("skipped `{}`, which is {}", text(path), format.name()))
                 }
                 _ => return self.add_file(request, path, opened),

@@ -1,0 +1,1 @@
+SECTIONS { .text 0x1000 : { *(.text) } } ENTRY(_start)

@@ -1,0 +1,3 @@
+    .global unused
+unused:
+    ret

@@ -1,0 +1,3 @@
+    .global wanted
+wanted:
+    ret
