@@ -172,12 +172,12 @@ impl Dynamic {
             (abi::DT_STRTAB, Made::DynamicStrings),
             (abi::DT_SYMTAB, Made::DynamicSymbols),
         ];
-        tags.extend(tables.into_iter().filter_map(|(tag, made)| Some((tag, address(made)?))));
-        tags.extend([
-            (abi::DT_STRSZ, size(Made::DynamicStrings)),
-            (abi::DT_SYMENT, encoding.symbol_size()),
-            (abi::DT_DEBUG, 0),
-        ]);
+        // A script that discards the names, as Trusted Firmware's does, takes the tags of all these tables with them.
+        if inputs.made(Made::DynamicStrings).is_some_and(|id| view.plan.is_placed(id)) {
+            tags.extend(tables.into_iter().filter_map(|(tag, made)| Some((tag, address(made)?))));
+            tags.extend([(abi::DT_STRSZ, size(Made::DynamicStrings)), (abi::DT_SYMENT, encoding.symbol_size())]);
+        }
+        tags.push((abi::DT_DEBUG, 0));
         let [table, table_size, entry_size, count] = match view.loaded.format.machine {
             Machine::Arm => [abi::DT_REL, abi::DT_RELSZ, abi::DT_RELENT, abi::DT_RELCOUNT],
             _ => [abi::DT_RELA, abi::DT_RELASZ, abi::DT_RELAENT, abi::DT_RELACOUNT],

@@ -1,0 +1,5 @@
+    .global _start
+_start:
+    nop
+    .data
+    .word _start
