@@ -74,7 +74,9 @@ pub enum End {
 impl Board {
     pub(crate) fn new(chip: &Chip, core: Core, settings: Settings) -> Self {
         let mut memory = Memory::default();
-        for part in &chip.memory {
+        // Most accesses are to RAM, and what is mapped first is found first.
+        let (ram, others): (Vec<_>, Vec<_>) = chip.memory.iter().partition(|part| part.kind == MemoryKind::Ram);
+        for part in ram.into_iter().chain(others) {
             memory.map(part.range.clone(), if part.kind == MemoryKind::Ram { Kind::Ram } else { Kind::Rom });
         }
         let (peripherals, mut outside) = (chips::cold(chip), Outside::default());

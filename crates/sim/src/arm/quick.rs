@@ -7,7 +7,7 @@
 use barelink_isa::arm::{ALWAYS, Instruction, ItState, NONE, Op, Operand, PC, SP, Shift};
 
 use super::execute::holds;
-use super::{Arm, CARRY, NZ, NZCV};
+use super::{Arm, CARRY, NZ, NZCV, system_space};
 use crate::Stop;
 use crate::engine::Port;
 
@@ -143,37 +143,46 @@ impl Arm {
     #[inline(always)]
     pub(super) fn step_quickly(&mut self, it: &Quick, port: &mut Port) -> Result<bool, Stop> {
         let (n, m) = (&self.r[usize::from(it.rn & 31)], &self.r[usize::from(it.rm & 31)]);
-        let is_conditional = it.condition != ALWAYS;
-        if n.undefined | m.undefined != 0 || is_conditional && self.flags.undefined & NZCV != 0 {
+        if n.undefined | m.undefined != 0 {
             return Ok(false);
+        }
+        if it.condition != ALWAYS {
+            if self.flags.undefined & NZCV != 0 {
+                return Ok(false);
+            } else if holds(it.condition, self.flags.bits >> 28) == 0 {
+                (self.pc, self.it_state) = (it.next, it.next_it_state);
+                return Ok(true);
+            }
         }
         let (a, m) = (n.bits, m.bits);
         let b = (m.rotate_right(it.rotation.into()) & it.mask).wrapping_add(it.number);
         let mut next = it.next;
-        if !is_conditional || holds(it.condition, self.flags.bits >> 28) != 0 {
-            match it.kind {
-                Kind::General => return Ok(false),
-                Kind::Add => self.put(it.rd, a.wrapping_add(b)),
-                Kind::Subtract => self.put(it.rd, a.wrapping_sub(b)),
-                Kind::AddWithFlags => self.put_sum(it, a.overflowing_add(b), (a as i32).overflowing_add(b as i32).1),
-                Kind::SubtractWithFlags => {
-                    self.put_sum(it, (a.wrapping_sub(b), a >= b), (a as i32).overflowing_sub(b as i32).1)
-                }
-                Kind::And => self.put_logic(it, a & b, m),
-                Kind::Or => self.put_logic(it, a | b, m),
-                Kind::Xor => self.put_logic(it, a ^ b, m),
-                Kind::Clear => self.put_logic(it, a & !b, m),
-                Kind::Multiply => self.put_logic(it, a.wrapping_mul(b), m),
-                Kind::Branch => next = b,
-                Kind::BranchIfZero => next = if a == 0 { b } else { next },
-                Kind::BranchUnlessZero => next = if a != 0 { b } else { next },
-                Kind::LoadWord => self.load_quickly(it, port, a, b, 4)?,
-                Kind::LoadHalf => self.load_quickly(it, port, a, b, 2)?,
-                Kind::LoadByte => self.load_quickly(it, port, a, b, 1)?,
-                Kind::StoreWord => self.store_quickly(it, port, a, b, 4)?,
-                Kind::StoreHalf => self.store_quickly(it, port, a, b, 2)?,
-                Kind::StoreByte => self.store_quickly(it, port, a, b, 1)?,
+        let address = a.wrapping_add(b & it.selection);
+        let is_microcontroller = self.microcontroller;
+        let is_plain =
+            |size: u32| address.is_multiple_of(size) && !(system_space::contains(address) && is_microcontroller);
+        match it.kind {
+            Kind::Add => self.put(it.rd, a.wrapping_add(b)),
+            Kind::Subtract => self.put(it.rd, a.wrapping_sub(b)),
+            Kind::AddWithFlags => self.put_sum(it, a.overflowing_add(b), (a as i32).overflowing_add(b as i32).1),
+            Kind::SubtractWithFlags => {
+                self.put_sum(it, (a.wrapping_sub(b), a >= b), (a as i32).overflowing_sub(b as i32).1)
             }
+            Kind::And => self.put_logic(it, a & b, m),
+            Kind::Or => self.put_logic(it, a | b, m),
+            Kind::Xor => self.put_logic(it, a ^ b, m),
+            Kind::Clear => self.put_logic(it, a & !b, m),
+            Kind::Multiply => self.put_logic(it, a.wrapping_mul(b), m),
+            Kind::Branch => next = b,
+            Kind::BranchIfZero => next = if a == 0 { b } else { next },
+            Kind::BranchUnlessZero => next = if a != 0 { b } else { next },
+            Kind::LoadWord if is_plain(4) => self.load_quickly(it, port, address, a.wrapping_add(b), 4)?,
+            Kind::LoadHalf if is_plain(2) => self.load_quickly(it, port, address, a.wrapping_add(b), 2)?,
+            Kind::LoadByte if is_plain(1) => self.load_quickly(it, port, address, a.wrapping_add(b), 1)?,
+            Kind::StoreWord if is_plain(4) => self.store_quickly(it, port, address, a.wrapping_add(b), 4)?,
+            Kind::StoreHalf if is_plain(2) => self.store_quickly(it, port, address, a.wrapping_add(b), 2)?,
+            Kind::StoreByte if is_plain(1) => self.store_quickly(it, port, address, a.wrapping_add(b), 1)?,
+            _ => return Ok(false),
         }
         (self.pc, self.it_state) = (next, it.next_it_state);
         Ok(true)
@@ -204,17 +213,17 @@ impl Arm {
     }
 
     #[inline(always)]
-    fn load_quickly(&mut self, it: &Quick, port: &mut Port, base: u32, offset: u32, size: u8) -> Result<(), Stop> {
-        let value = self.load(port, base.wrapping_add(offset & it.selection), size)?;
-        self.put(it.written_back, base.wrapping_add(offset));
-        self.set(it.rd, value);
+    fn load_quickly(&mut self, it: &Quick, port: &mut Port, address: u32, indexed: u32, size: u8) -> Result<(), Stop> {
+        let value = port.load(address.into(), size)?;
+        self.put(it.written_back, indexed);
+        self.r[usize::from(it.rd & 31)].assign(value.low());
         Ok(())
     }
 
     #[inline(always)]
-    fn store_quickly(&mut self, it: &Quick, port: &mut Port, base: u32, offset: u32, size: u8) -> Result<(), Stop> {
-        self.store(port, base.wrapping_add(offset & it.selection), size, self.get(it.rd))?;
-        self.put(it.written_back, base.wrapping_add(offset));
+    fn store_quickly(&mut self, it: &Quick, port: &mut Port, address: u32, indexed: u32, size: u8) -> Result<(), Stop> {
+        port.store(address.into(), size, self.r[usize::from(it.rd & 31)].wide())?;
+        self.put(it.written_back, indexed);
         Ok(())
     }
 }
