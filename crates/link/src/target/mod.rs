@@ -77,8 +77,10 @@ pub trait Target: Sync {
         relocation.addend
     }
 
-    /// Stores an addend in the field at the start of `out`, where the format keeps it there.
-    fn store_addend(&self, _kind: u32, _addend: i64, _out: &mut [u8]) {}
+    /// Stores an addend in the field at the start of `out`, where the format keeps it there. False if it does not fit.
+    fn store_addend(&self, _kind: u32, _addend: i64, _out: &mut [u8]) -> bool {
+        true
+    }
 
     /// What `--emit-relocs` shows for a relocation whose instruction may have been rewritten.
     fn emitted(&self, _view: &View, _id: SectionId, _index: usize, relocation: Relocation) -> Relocation {

@@ -66,8 +66,10 @@ pub fn rebase_addends(view: &View, target: &dyn Target, id: SectionId, out: &mut
         if let Some(field) = surviving_offset(view, id, &relocation)
             .and_then(|at| out.get_mut(at as usize..))
             .filter(|_| rebased != addend)
+            && !target.store_addend(relocation.kind, rebased, field)
         {
-            target.store_addend(relocation.kind, rebased, field);
+            let how = "cannot hold its target's offset in the joined section; make the target a global symbol";
+            faults.push(Fault { section: id, relocation, kind: FaultKind::Unusable(how) });
         }
     }
 }

@@ -208,12 +208,12 @@ impl Target for Arm {
         relocation.addend + stored.unwrap_or(0)
     }
 
-    fn store_addend(&self, kind: u32, addend: i64, out: &mut [u8]) {
-        if let Some(field) = types::recipe(self.real_kind(kind)).map(|recipe| recipe.field.for_addend())
-            && let Some(Ok(word)) = field.load(out, self.big_endian).map(|word| field.encode(word, addend))
-        {
-            field.store(out, self.big_endian, word);
-        }
+    fn store_addend(&self, kind: u32, addend: i64, out: &mut [u8]) -> bool {
+        let Some(field) = types::recipe(self.real_kind(kind)).map(|recipe| recipe.field.for_addend()) else {
+            return true;
+        };
+        let word = field.load(out, self.big_endian).and_then(|word| field.encode(word, addend).ok());
+        word.inspect(|&word| field.store(out, self.big_endian, word)).is_some()
     }
 
     fn relocation_name(&self, kind: u32) -> Option<String> {
