@@ -137,6 +137,17 @@ fn a_program_that_fits_only_when_shrunk_links() {
 }
 
 #[test]
+fn the_bytes_are_the_same_at_any_thread_count() {
+    let build = firmware("library-rv32").build();
+    let [one, two, sixteen] = ["1", "2", "16"].map(|threads| {
+        let mut link = build.link_command(&barelink());
+        link.env("RAYON_NUM_THREADS", threads).args(["-Wl,--shrink", "-o", "out.elf"]).run();
+        read(&build.folder.join("out.elf"))
+    });
+    assert!(one == two && one == sixteen);
+}
+
+#[test]
 fn debug_data_does_not_change_the_image() {
     let build = firmware("picolibc-rv32").build();
     let code = |options| Elf::read(&Linked::new(&build, options).file).section(".text").unwrap().data.clone();
