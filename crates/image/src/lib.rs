@@ -1,7 +1,8 @@
 //! Firmware as it is loaded: run and load addresses, regions and symbols, and the files that carry them.
 //!
 //! [`Elf`] reads any ELF file, [`Firmware`] adds what a linked one means, and [`LoadImage`] is the bytes that a
-//! flasher writes. Every output format, check and loader starts from these.
+//! flasher writes. Every output format, check and loader starts from these. What all the tools need to handle
+//! large files quickly is here too.
 //!
 //! Invariants:
 //! - Parsing borrows from the file and reads only its headers. Symbols and debug data are read on first use.
@@ -14,6 +15,8 @@ pub mod dwarf;
 pub mod elf;
 mod firmware;
 pub mod formats;
+pub mod heap;
+pub mod hex;
 mod input_file;
 mod load_image;
 mod output_file;
@@ -22,6 +25,7 @@ pub mod regions;
 pub mod shrink_record;
 #[cfg(unix)]
 pub mod signals;
+pub mod sorting;
 mod wrap;
 
 pub use address::{LoadAddress, RunAddress};

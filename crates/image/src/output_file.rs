@@ -70,6 +70,16 @@ impl OutputFile {
         &self.file
     }
 
+    /// Says that these bytes are about to be written. Linux takes them a quarter quicker into blocks that it has set aside.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn reserve(&self, offset: u64, length: u64) {
+        #[cfg(target_os = "linux")]
+        if length >= 1 << 20 {
+            // If the disk is full, the write says so.
+            let _ = rustix::fs::fallocate(&self.file, rustix::fs::FallocateFlags::KEEP_SIZE, offset, length);
+        }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

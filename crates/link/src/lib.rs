@@ -11,7 +11,6 @@ mod bytes;
 mod deliver;
 mod dialect;
 mod gc;
-mod heap;
 mod ids;
 mod input;
 mod layout;
@@ -28,7 +27,6 @@ mod report;
 mod script;
 mod shims;
 mod shrink;
-mod sorting;
 mod symbols;
 mod tables;
 mod target;
@@ -56,6 +54,9 @@ use tables::Tables;
 use target::Target;
 use view::Context;
 
+const LEAST_HEAP: usize = 512 << 10;
+const HEAP_PER_INPUT: usize = 10 << 10;
+
 /// Looks at a finished link before its output has a name. An error among its findings fails the link.
 pub type Check<'c> = &'c (dyn Fn(&Linked) -> Vec<Diagnostic> + Sync);
 
@@ -63,7 +64,7 @@ pub type Check<'c> = &'c (dyn Fn(&Linked) -> Vec<Diagnostic> + Sync);
 pub fn link<'o>(options: &'o Options, check: Check, log: &mut Log) -> Option<Linked<'o>> {
     #[cfg(unix)]
     barelink_image::signals::explain_interrupts();
-    heap::prepare(options.operands.len());
+    barelink_image::heap::prepare(LEAST_HEAP.max(HEAP_PER_INPUT * options.operands.len()));
     report::reproduce::begin(options);
     let loaded = load::load(options, log).inspect_err(|_| deliver::remove_stale_output(options, None));
     let linked = loaded.map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, check, log));

@@ -19,7 +19,7 @@ fn engaged(worthwhile: bool) -> bool {
         START.call_once(|| {
             let threads = granted(wanted());
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
-            let pool = pool.start_handler(|_| crate::heap::prepare_thread());
+            let pool = pool.start_handler(|_| barelink_image::heap::prepare_thread());
             IS_RUNNING.store(threads > 1 && pool.build_global().is_ok(), Ordering::Relaxed);
         });
     }

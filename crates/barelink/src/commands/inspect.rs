@@ -12,15 +12,16 @@ use barelink_inspect::{nm, objcopy, objdump, readelf, size};
 use super::Tool;
 
 pub const TOOLS: &[Tool] = &[
-    Tool { name: "objcopy", run: |args| objcopy::run(&expanded(args)?) },
-    Tool { name: "size", run: |args| size::run(&expanded(args)?) },
-    Tool { name: "nm", run: |args| nm::run(&expanded(args)?) },
-    Tool { name: "readelf", run: |args| readelf::run(&expanded(args)?) },
-    Tool { name: "objdump", run: |args| objdump::run(&expanded(args)?) },
+    Tool { name: "objcopy", run: |args| objcopy::run(&start(args)?) },
+    Tool { name: "size", run: |args| size::run(&start(args)?) },
+    Tool { name: "nm", run: |args| nm::run(&start(args)?) },
+    Tool { name: "readelf", run: |args| readelf::run(&start(args)?) },
+    Tool { name: "objdump", run: |args| objdump::run(&start(args)?) },
 ];
 
-/// With the contents of each `@FILE` in its place.
-fn expanded(args: &[OsString]) -> Result<Vec<OsString>> {
+/// Readies the process for a tool, and gives its arguments with the contents of each `@FILE` in its place.
+fn start(args: &[OsString]) -> Result<Vec<OsString>> {
+    barelink_image::heap::prepare(0);
     let args = args.iter().map(|arg| &*arg.as_encoded_bytes().to_vec().leak());
     Ok(barelink_link::expand_response_files(args)?.into_iter().map(barelink_inspect::os_string).collect())
 }

@@ -8,4 +8,4 @@ pub mod options;
 pub mod view;
 
 pub use inputs::{Input, Inputs, Target};
-pub use printer::{Printer, hex_length};
+pub use printer::Printer;

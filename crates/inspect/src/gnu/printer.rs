@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::hex;
 
 const FLUSH_SIZE: usize = 60 << 10;
 
@@ -65,8 +66,8 @@ impl Printer {
     /// Lower-case hexadecimal, with leading zeros up to `width` digits (at most 16).
     #[inline]
     pub fn hex(&mut self, value: u64, width: usize) -> &mut Self {
-        let digits = width.max(hex_length(value));
-        self.bytes(&hex_digits(value)[16 - digits..])
+        let digits = width.max(hex::length(value));
+        self.bytes(&hex::digits(value)[16 - digits..])
     }
 
     /// Right-aligned in at least `width` columns.
@@ -85,9 +86,11 @@ impl Printer {
     #[inline]
     pub fn hex_groups(&mut self, row: &[u8]) -> &mut Self {
         let mut text = [b' '; 35];
-        for (index, &byte) in row.iter().take(16).enumerate() {
+        let byte_at = |at: usize| row.get(at).copied().unwrap_or(0);
+        let digits = [0, 8].map(|start| hex::digits(u64::from_be_bytes(std::array::from_fn(|at| byte_at(start + at)))));
+        for index in 0..row.len().min(16) {
             let at = 2 * index + index / 4;
-            (text[at], text[at + 1]) = (hex_digit(byte >> 4), hex_digit(byte & 15));
+            text[at..at + 2].copy_from_slice(&digits[index / 8][index % 8 * 2..][..2]);
         }
         self.bytes(text)
     }
@@ -126,22 +129,4 @@ impl Printer {
         let error = self.error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
         error.map_or(Ok(()), |error| Err(Diagnostic::io("write", "standard output".as_ref(), &error)))
     }
-}
-
-pub fn hex_length(value: u64) -> usize {
-    (67 - (value | 1).leading_zeros() as usize) / 4
-}
-
-#[inline]
-fn hex_digits(value: u64) -> [u8; 16] {
-    let mut digits = [0; 16];
-    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(value.to_be_bytes()) {
-        *pair = [byte >> 4, byte & 15].map(hex_digit);
-    }
-    digits
-}
-
-#[inline]
-fn hex_digit(nibble: u8) -> u8 {
-    b"0123456789abcdef"[usize::from(nibble & 15)]
 }

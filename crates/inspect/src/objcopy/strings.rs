@@ -10,14 +10,16 @@ pub fn pack(names: &[&[u8]]) -> (Vec<u8>, Vec<u32>) {
             if let [b'$', kind, ..] = **name { *first_of_kind[usize::from(kind)].get_or_insert(index) } else { index };
         firsts.push(if first != index && names[first as usize] == *name { first } else { index });
         if firsts[index as usize] == index {
-            order.push((ending(name), index));
+            order.push(index);
         }
     }
     let mut hosts = vec![usize::MAX; names.len()];
     // Sorted by their reversed text, the strings that end with a given one follow it directly.
-    sort_from(&mut order, names, 0);
+    // Of equal ones, the first used comes last.
+    order.reverse();
+    barelink_image::sorting::by_reversed_text(&mut order, |index| names[index as usize]);
     let mut host = None;
-    for &(_, index) in order.iter().rev() {
+    for &index in order.iter().rev() {
         let index = index as usize;
         hosts[index] = *host.insert(host.filter(|&host: &usize| names[host].ends_with(names[index])).unwrap_or(index));
     }
@@ -33,32 +35,6 @@ pub fn pack(names: &[&[u8]]) -> (Vec<u8>, Vec<u32>) {
         offsets[index] = offsets[host] + (names[host].len() - name.len()) as u32;
     }
     (table, offsets)
-}
-
-/// Sorts names whose last `skipped` bytes agree, eight bytes at a time. Of equal names, the first used comes last.
-fn sort_from(order: &mut [(u64, u32)], names: &[&[u8]], skipped: usize) {
-    const MAX_KEYED: usize = 256;
-    if skipped >= MAX_KEYED {
-        let reversed = |index: u32| names[index as usize].iter().rev();
-        return order.sort_by(|one, other| reversed(one.1).cmp(reversed(other.1)));
-    }
-    order.sort_unstable_by_key(|&(key, index)| (key, !index));
-    for tied in order.chunk_by_mut(|one, other| one.0 == other.0).filter(|tied| tied.len() > 1 && tied[0].0 as u8 != 0)
-    {
-        for (key, index) in tied.iter_mut() {
-            let name = names[*index as usize];
-            *key = ending(&name[..name.len() - skipped - 8]);
-        }
-        sort_from(tied, names, skipped + 8);
-    }
-}
-
-/// Orders like the name's last eight bytes, reversed.
-fn ending(name: &[u8]) -> u64 {
-    name.last_chunk().map_or_else(
-        || name.iter().fold(0, |key, &byte| key >> 8 | u64::from(byte) << 56),
-        |&end| u64::from_le_bytes(end),
-    )
 }
 
 #[cfg(test)]

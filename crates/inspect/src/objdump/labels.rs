@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use barelink_image::elf::{Place, abi};
-use barelink_image::{Elf, Section, Symbol};
+use barelink_image::{Elf, Section, Symbol, hex};
 
-use crate::gnu::{hex_length, view};
+use crate::gnu::view;
 
 #[derive(Clone, Copy)]
 pub struct Label<'e> {
@@ -106,7 +106,5 @@ pub fn push_label(text: &mut String, address: u64, label: Option<Label>, section
 
 /// With leading zeros up to `width` digits.
 pub fn push_hex(text: &mut String, value: u64, width: usize) {
-    for place in (0..hex_length(value).max(width)).rev() {
-        text.push(char::from(b"0123456789abcdef"[(value >> (4 * place)) as usize & 15] & 0x7f));
-    }
+    text.extend(hex::digits(value)[16 - hex::length(value).max(width)..].iter().map(|&digit| char::from(digit & 0x7f)));
 }

@@ -2,11 +2,11 @@
 
 use barelink_diag::Result;
 use barelink_image::elf::{Place, Relocation, abi};
-use barelink_image::{Section, Symbol};
+use barelink_image::{Section, Symbol, hex};
 
 use super::Objdump;
 use crate::gnu::names::RelocationNames;
-use crate::gnu::{hex_length, view};
+use crate::gnu::view;
 
 impl Objdump<'_, '_> {
     pub(super) fn print_symbols(&mut self) -> Result<()> {
@@ -84,7 +84,7 @@ impl Objdump<'_, '_> {
             }
             self.out.bytes("Contents of section ").name(section.name).bytes(":").end_line();
             let start = section.run_address + part.start as u64;
-            let width = hex_length((start + (part.len() as u64 - 1)).0).max(4);
+            let width = hex::length((start + (part.len() as u64 - 1)).0).max(4);
             for (index, row) in section.data[part].chunks(16).enumerate() {
                 let out = self.out.bytes(" ").hex((start + 16 * index as u64).0, width).bytes(" ");
                 out.hex_groups(row).bytes("  ").printable(row).spaces(16 - row.len()).end_line();

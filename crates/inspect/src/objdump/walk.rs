@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use barelink_diag::Result;
 use barelink_image::elf::{Relocation, abi};
-use barelink_image::{Encoding, Section};
+use barelink_image::{Encoding, Section, hex};
 use barelink_isa::{Disassembler, InstructionSet};
 
 use super::Objdump;
 use super::disassembly::Settings;
 use super::labels::{Label, push_hex, push_label};
 use super::source::Annotator;
-use crate::gnu::{hex_length, view};
+use crate::gnu::view;
 
 /// A run of this many zero bytes is shown as `...`.
 const ZERO_RUN: usize = 8;
@@ -65,7 +65,7 @@ impl<'w, 'e, 'a> Walk<'w, 'e, 'a> {
         relocations.sort_by_key(|relocation| relocation.offset);
         relocations.reverse();
         // The column loses leading zeros four at a time, but keeps one.
-        let address_width = (hex_length(section.run_range().end.0) / 4 * 4 + 4).min(file.input.address_width());
+        let address_width = (hex::length(section.run_range().end.0) / 4 * 4 + 4).min(file.input.address_width());
         let mapping = None;
         Ok(Self {
             file,
@@ -137,7 +137,7 @@ impl<'w, 'e, 'a> Walk<'w, 'e, 'a> {
                 let value = if self.file.elf.header.kind == abi::ET_REL { offset as u64 } else { address };
                 annotator.print(self.file.out, self.section.index, value, function.take());
             }
-            self.file.out.spaces(self.address_width.saturating_sub(hex_length(address))).hex(address, 0).bytes(":\t");
+            self.file.out.spaces(self.address_width.saturating_sub(hex::length(address))).hex(address, 0).bytes(":\t");
             offset += if is_data { self.print_dump(offset, end) } else { self.print_instruction(offset, end, label) };
             self.end_line(offset)?;
         }

@@ -1,6 +1,7 @@
 //! Merges the strings or constants of the image as GNU ld does: entries stay in order of first appearance, and a
 //! string that ends another shares its bytes if that keeps it aligned.
 
+use barelink_image::sorting;
 use hashbrown::HashTable;
 
 use super::{Edit, Edits, Piece};
@@ -8,7 +9,7 @@ use crate::bytes::{Bytes, hash, widen};
 use crate::dialect::Dialect;
 use crate::ids::SectionId;
 use crate::input::{Flags, InputSection, Inputs};
-use crate::{parallel, sorting};
+use crate::parallel;
 
 const WARMED: usize = 64;
 

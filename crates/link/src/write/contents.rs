@@ -86,6 +86,8 @@ pub fn write(
     };
     let mut stretches = divide(view, file);
     stretches.sort_by_key(|stretch| stretch.offset);
+    let filled = stretches.iter().map(|stretch| stretch.size).sum::<u64>();
+    output.reserve(0, if filled > file.end / 2 { file.end } else { 0 });
     let (mut batches, mut rest) = (Vec::new(), &stretches[..]);
     while let [first, later @ ..] = rest {
         let fits =

@@ -84,24 +84,33 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn visit(&mut self, path: String) -> Result<()> {
-        let unreadable = |error| Diagnostic::io("read", path.as_ref(), &error);
-        let real = match self.root.join(&path).canonicalize() {
-            Ok(real) => real,
-            Err(error) if kind_of(&path).is_some() => return Err(unreadable(error)),
-            Err(_) => return Ok(()),
-        };
-        if real == self.root.join(BUILD_FOLDER) || !self.seen.insert(real.clone()) {
+        match self.root.join(&path).canonicalize() {
+            Ok(real) => self.visit_real(path, real.is_dir(), real),
+            Err(error) if kind_of(&path).is_some() => Err(Diagnostic::io("read", path.as_ref(), &error)),
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn visit_real(&mut self, path: String, is_folder: bool, real: PathBuf) -> Result<()> {
+        if (is_folder && real == self.root.join(BUILD_FOLDER)) || !self.seen.insert(real.clone()) {
             return Ok(());
         }
-        if !real.is_dir() {
+        if !is_folder {
             self.found.push(path);
             return Ok(());
         }
-        let entries = real.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(unreadable)?;
-        let mut names: Vec<String> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
+        let describe =
+            |entry: std::io::Result<std::fs::DirEntry>| entry.and_then(|it| Ok((it.file_name(), it.file_type()?)));
+        let entries = real.read_dir().and_then(|entries| entries.map(describe).collect::<Result<Vec<_>, _>>());
+        let mut entries = entries.map_err(|error| Diagnostic::io("read", path.as_ref(), &error))?;
         // Editors and macOS leave hidden files with a source's extension.
-        names.retain(|name| !name.starts_with('.'));
-        names.sort();
-        names.iter().try_for_each(|name| self.visit(format!("{}/{name}", path.trim_end_matches('/'))))
+        entries.retain(|(name, _)| !name.as_encoded_bytes().starts_with(b"."));
+        entries.sort_by(|one, other| one.0.cmp(&other.0));
+        entries.into_iter().try_for_each(|(name, kind)| {
+            let inner = format!("{}/{}", path.trim_end_matches('/'), name.display());
+            // Resolving a path takes a system call for each of its parts.
+            let is_plain = !kind.is_symlink() && name.to_str().is_some();
+            if is_plain { self.visit_real(inner, kind.is_dir(), real.join(name)) } else { self.visit(inner) }
+        })
     }
 }

@@ -104,7 +104,7 @@ impl Arm {
         }
     }
 
-    fn call(&mut self, port: &mut Port, target: Word) -> Result<(), Stop> {
+    pub(super) fn call(&mut self, port: &mut Port, target: Word) -> Result<(), Stop> {
         let target = port.decide(Decides::JumpTarget, target.wide())? as u32;
         port.call((target & !1).into(), self.next.into(), self.get(SP).wide());
         self.set(LR, (self.next | u32::from(self.thumb)).into());

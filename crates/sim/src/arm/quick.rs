@@ -30,6 +30,8 @@ enum Kind {
     Branch,
     BranchIfZero,
     BranchUnlessZero,
+    Call,
+    Exchange,
     LoadWord,
     LoadHalf,
     LoadByte,
@@ -120,6 +122,7 @@ impl Quick {
             Op::And | Op::Tst => logic(Kind::And),
             Op::Eor | Op::Teq => logic(Kind::Xor),
             Op::Bic => logic(Kind::Clear),
+            Op::Mvn if rm == ZERO && !it.sets_flags => Some(Self { kind: Kind::Add, number: !quick.number, ..quick }),
             Op::Mul => logic(Kind::Multiply),
             Op::Uxtb if it.operand == Operand::Plain => extract(rn, rm, 0, 0xff),
             Op::Uxth if it.operand == Operand::Plain => extract(rn, rm, 0, 0xffff),
@@ -127,6 +130,8 @@ impl Quick {
             Op::B => branch(Kind::Branch),
             Op::Cbz => branch(Kind::BranchIfZero),
             Op::Cbnz => branch(Kind::BranchUnlessZero),
+            Op::Bl => Some(Self { kind: Kind::Call, number: pc.wrapping_add(it.imm) | u32::from(it.thumb), ..quick }),
+            Op::Bx => plain(Kind::Exchange),
             Op::Ldr => transfer(Kind::LoadWord),
             Op::Ldrh => transfer(Kind::LoadHalf),
             Op::Ldrb => transfer(Kind::LoadByte),
@@ -176,6 +181,16 @@ impl Arm {
             Kind::Branch => next = b,
             Kind::BranchIfZero => next = if a == 0 { b } else { next },
             Kind::BranchUnlessZero => next = if a != 0 { b } else { next },
+            Kind::Call => {
+                self.next = next;
+                self.call(port, it.number.into())?;
+                next = self.next;
+            }
+            Kind::Exchange => {
+                self.next = next;
+                self.branch(port, m.into(), true)?;
+                next = self.next;
+            }
             Kind::LoadWord if is_plain(4) => self.load_quickly(it, port, address, a.wrapping_add(b), 4)?,
             Kind::LoadHalf if is_plain(2) => self.load_quickly(it, port, address, a.wrapping_add(b), 2)?,
             Kind::LoadByte if is_plain(1) => self.load_quickly(it, port, address, a.wrapping_add(b), 1)?,

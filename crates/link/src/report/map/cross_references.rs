@@ -56,7 +56,7 @@ impl Table {
             }
         }
         let mut rows: Vec<_> = last.entries().filter_map(|(id, last)| Some((id, (*last)?))).collect();
-        crate::sorting::by_text(&mut rows, |row| names.symbols[row.0]);
+        barelink_image::sorting::by_text(&mut rows, |row| names.symbols[row.0]);
         Self { mentions, rows }
     }
 

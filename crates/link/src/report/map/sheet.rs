@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use barelink_image::hex;
+
 use crate::parallel;
 
 /// Stays in the cache, and touches few new pages. The kernel takes whole, aligned blocks twice as fast as others.
@@ -92,13 +94,13 @@ impl<'s> Sheet<'s> {
 
     #[inline]
     pub fn number(&mut self, value: u64) -> &mut Self {
-        self.hex(value, digits_of(value))
+        self.hex(value, hex::length(value))
     }
 
     /// A number at the right of eleven columns.
     #[inline]
     pub fn size(&mut self, size: u64) -> &mut Self {
-        let (digits, start) = (digits_of(size), self.buffer.len());
+        let (digits, start) = (hex::length(size), self.buffer.len());
         self.buffer.extend_from_slice(&SPACES[..8]);
         self.buffer.truncate(start + 9 - digits.min(8));
         self.hex(size, digits)
@@ -106,19 +108,15 @@ impl<'s> Sheet<'s> {
 
     /// Two digits for each byte.
     pub fn pattern(&mut self, bytes: &[u8]) -> &mut Self {
-        bytes.iter().for_each(|&byte| self.buffer.extend_from_slice(&hex_digits(byte.into())[6..]));
+        bytes.iter().for_each(|&byte| self.buffer.extend_from_slice(&hex::digits(byte.into())[14..]));
         self
     }
 
     #[inline]
     fn hex(&mut self, value: u64, digits: usize) -> &mut Self {
-        let (mut text, end) = (*b"0x0000000000000000", self.buffer.len() + 2 + digits);
-        let leading = value << (64 - 4 * digits);
-        text[2..10].copy_from_slice(&hex_digits((leading >> 32) as u32));
-        if digits > 8 {
-            text[10..].copy_from_slice(&hex_digits(leading as u32));
-        }
-        self.buffer.extend_from_slice(&text);
+        let end = self.buffer.len() + 2 + digits;
+        self.buffer.extend_from_slice(b"0x");
+        self.buffer.extend_from_slice(&hex::digits(value << (64 - 4 * digits)));
         self.buffer.truncate(end);
         self
     }
@@ -153,22 +151,6 @@ impl<'s> Sheet<'s> {
         self.flush(self.buffer.len());
         self.outcome
     }
-}
-
-#[inline]
-fn digits_of(value: u64) -> usize {
-    (value | 1).ilog2() as usize / 4 + 1
-}
-
-/// Spreads the nibbles over eight bytes, and turns them all into digits at once.
-#[inline]
-fn hex_digits(value: u32) -> [u8; 8] {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let halves = (u64::from(value) << 16 | u64::from(value)) & 0x0000_ffff_0000_ffff;
-    let bytes = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;
-    let nibbles = (bytes << 4 | bytes) & (15 * ONES);
-    let letters = (nibbles + 6 * ONES) >> 4 & ONES;
-    (nibbles + u64::from(b'0') * ONES + letters * u64::from(b'a' - b'9' - 1)).to_be_bytes()
 }
 
 #[cfg(test)]

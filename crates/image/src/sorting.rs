@@ -3,11 +3,9 @@
 //! Comparing two such texts means two cache misses and a long scan. Instead the items are sorted by seven bytes at a
 //! time, held beside them as one number, and only those that still tie go on to their next seven.
 
-use crate::bytes::Bytes;
-
 const STEP: usize = 7;
 
-pub fn by_text<T: Copy>(items: &mut [T], text: impl Fn(T) -> Bytes) {
+pub fn by_text<'t, T: Copy>(items: &mut [T], text: impl Fn(T) -> &'t [u8]) {
     by_steps(items, |item, depth| {
         let rest = &text(item)[depth..];
         let padded = || std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
@@ -16,7 +14,7 @@ pub fn by_text<T: Copy>(items: &mut [T], text: impl Fn(T) -> Bytes) {
 }
 
 /// As if each text were read from its end.
-pub fn by_reversed_text<T: Copy>(items: &mut [T], text: impl Fn(T) -> Bytes) {
+pub fn by_reversed_text<'t, T: Copy>(items: &mut [T], text: impl Fn(T) -> &'t [u8]) {
     by_steps(items, |item, depth| {
         let rest = &text(item)[..text(item).len() - depth];
         let padded = || std::array::from_fn(|at| (rest.len() + at).checked_sub(8).map_or(0, |at| rest[at]));

@@ -1,7 +1,7 @@
-//! Tunes glibc's heap: first-touch page faults are otherwise a fifth of a link's time.
+//! Tunes glibc's heap: first-touch page faults are otherwise a fifth of a tool's time.
 //!
-//! Each thread gets one long stretch in huge pages. Unless the link is known to be large, the stretch starts in small
-//! ones, so that a small link pays for no huge page. Address space is all that is reserved. If any step fails, the
+//! Each thread gets one long stretch in huge pages. Unless the job is known to be large, the stretch starts in small
+//! ones, so that a small job pays for no huge page. Address space is all that is reserved. If any step fails, the
 //! heap is as it was.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -15,14 +15,12 @@ mod glibc {
     const MAIN_STRETCH: usize = 512 * MIB;
     /// glibc gives another thread 64 MiB at a time.
     const THREAD_STRETCH: usize = 60 * MIB;
-    /// Any link fills this much, and one call maps it quicker than faults do.
-    const MAPPED_AHEAD: usize = MIB / 2;
-    const MANY_INPUTS: usize = 200;
 
     static IS_LARGE: AtomicBool = AtomicBool::new(false);
 
-    pub fn prepare(inputs: usize) {
-        IS_LARGE.store(inputs >= MANY_INPUTS, Ordering::Relaxed);
+    /// The job will fill at least `needed` bytes, which one call maps quicker than faults do.
+    pub fn prepare(needed: usize) {
+        IS_LARGE.store(needed >= HUGE_PAGE, Ordering::Relaxed);
         // SAFETY: these calls only tune the allocator and give advice about its own pages; no contents change.
         unsafe {
             let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
@@ -32,7 +30,7 @@ mod glibc {
                 libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
                 libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
                 libc::mallopt(libc::M_TOP_PAD, MAIN_STRETCH as libc::c_int);
-                libc::madvise(start_stretch(MAIN_STRETCH), MAPPED_AHEAD, libc::MADV_POPULATE_WRITE);
+                libc::madvise(start_stretch(MAIN_STRETCH), needed.min(MIB), libc::MADV_POPULATE_WRITE);
             }
         }
     }
