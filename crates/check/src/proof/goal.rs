@@ -89,6 +89,8 @@ fn function(program: &Program, name: &str) -> Option<u64> {
 }
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
+type Unit<'a> = gimli::Unit<Reader<'a>>;
+type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
 fn inlined_main(program: &Program) -> gimli::Result<Vec<u64>> {
     let elf = &program.firmware.elf;
@@ -101,33 +103,54 @@ fn inlined_main(program: &Program) -> gimli::Result<Vec<u64>> {
     if !holds_word(".debug_str") && !holds_word(".debug_info") {
         return Ok(Vec::new());
     }
-    let (mut mains, mut origins, mut inlined) = (Vec::new(), Vec::new(), Vec::new());
+    let origin_of = |unit: &Unit, entry: &Entry| match entry.attr_value(gimli::DW_AT_abstract_origin)? {
+        AttributeValue::UnitRef(offset) => offset.to_debug_info_offset(&unit.header),
+        AttributeValue::DebugInfoRef(offset) => Some(offset),
+        _ => None,
+    };
+    let (mut mains, mut origins, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+    visit_entries(&dwarf, gimli::DW_TAG_subprogram, |unit, entry| {
+        let offset = entry.offset().to_debug_info_offset(&unit.header);
+        let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| dwarf.attr_string(unit, name).ok());
+        let is_plain = entry.attr_value(gimli::DW_AT_linkage_name).is_none();
+        mains.extend(offset.filter(|_| is_plain && name.is_some_and(|name| name.slice() == b"main")));
+        origins.extend(offset.zip(origin_of(unit, entry)));
+        Ok(())
+    })?;
+    // With LTO, an inlined copy may refer to `main` through one more entry.
+    origins.retain(|(_, origin)| mains.contains(origin));
+    mains.extend(origins.into_iter().map(|(stand_in, _)| stand_in));
+    if !mains.is_empty() {
+        visit_entries(&dwarf, gimli::DW_TAG_inlined_subroutine, |unit, entry| {
+            if origin_of(unit, entry).is_some_and(|origin| mains.contains(&origin)) {
+                starts.extend(dwarf.die_ranges(unit, entry)?.next()?.map(|range| range.begin));
+            }
+            Ok(())
+        })?;
+    }
+    Ok(starts.into_iter().filter(|&start| program.is_code(start)).map(|start| start & !1).collect())
+}
+
+/// Entries with other tags are passed over without being decoded.
+fn visit_entries<'a>(
+    dwarf: &gimli::Dwarf<Reader<'a>>,
+    tag: gimli::DwTag,
+    mut visit: impl FnMut(&Unit<'a>, &Entry<'a>) -> gimli::Result<()>,
+) -> gimli::Result<()> {
     let mut headers = dwarf.units();
     while let Some(header) = headers.next()? {
         let unit = dwarf.unit(header)?;
-        let mut entries = unit.entries();
-        while let Some(entry) = entries.next_dfs()? {
-            let origin = match entry.attr_value(gimli::DW_AT_abstract_origin) {
-                Some(AttributeValue::UnitRef(offset)) => offset.to_debug_info_offset(&unit.header),
-                Some(AttributeValue::DebugInfoRef(offset)) => Some(offset),
-                _ => None,
-            };
-            if entry.tag() == gimli::DW_TAG_inlined_subroutine {
-                let start = dwarf.die_ranges(&unit, entry)?.next()?.map(|range| range.begin);
-                inlined.extend(origin.zip(start));
-            } else if entry.tag() == gimli::DW_TAG_subprogram {
-                let offset = entry.offset().to_debug_info_offset(&unit.header);
-                let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| dwarf.attr_string(&unit, name).ok());
-                let is_plain = entry.attr_value(gimli::DW_AT_linkage_name).is_none();
-                mains.extend(offset.filter(|_| is_plain && name.is_some_and(|name| name.slice() == b"main")));
-                origins.extend(offset.zip(origin));
+        let mut entries = unit.entries_raw(None)?;
+        while !entries.is_empty() {
+            let offset = entries.next_offset();
+            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+            if abbreviation.tag() == tag {
+                visit(&unit, &unit.entry(offset)?)?;
             }
+            entries.skip_attributes(abbreviation.attributes())?;
         }
     }
-    // With LTO, an inlined copy may refer to `main` through one more entry.
-    let stand_ins: Vec<_> = origins.iter().filter(|(_, origin)| mains.contains(origin)).map(|it| it.0).collect();
-    inlined.retain(|(origin, start)| (mains.contains(origin) || stand_ins.contains(origin)) && program.is_code(*start));
-    Ok(inlined.into_iter().map(|(_, start)| start & !1).collect())
+    Ok(())
 }
 
 fn has_word_main(section: &[u8]) -> bool {

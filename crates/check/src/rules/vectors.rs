@@ -46,7 +46,9 @@ fn lost_table(program: &Program) -> Option<Diagnostic> {
         });
     }
     let tables = program.inputs(Selection::Named(names::is_vector_table));
-    let input = tables.iter().find(|input| program.is_collected(input))?;
+    // A program with a choice of tables keeps only the one that it uses.
+    let has_kept_namesake = |name| tables.iter().any(|other| other.name == name && other.address.is_some());
+    let input = tables.iter().find(|input| program.is_collected(input) && !has_kept_namesake(input.name))?;
     let name = text(input.name);
     let diagnostic = Diagnostic::error(&NO_VECTOR_TABLE, format!("`--gc-sections` removed the vector table `{name}`"));
     let diagnostic = program.quote(diagnostic, ScriptItem::Section(&name), String::new());
