@@ -153,3 +153,11 @@ fn debug_data_does_not_change_the_image() {
     let code = |options| Elf::read(&Linked::new(&build, options).file).section(".text").unwrap().data.clone();
     assert!(code(&["--shrink"]) == code(&["--shrink", "--strip-debug"]));
 }
+
+#[test]
+fn arm_functions_move_together_where_that_saves_veneers() {
+    let build = cases("distance").remove(0).build();
+    let veneers = |options| build.case.target.arch.tool("nm").arg(Linked::new(&build, options).file).run();
+    assert_eq!(veneers(&["--shrink", "--no-shrink=order"]).matches("_veneer").count(), 2);
+    assert_eq!(veneers(&["--shrink"]).matches("_veneer").count(), 0);
+}

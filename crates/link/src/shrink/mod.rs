@@ -15,6 +15,7 @@ mod init;
 mod order;
 mod pack;
 mod partition;
+mod reach;
 mod relocation;
 mod riscv;
 mod strings;

@@ -1,5 +1,5 @@
-//! Orders the sections inside each wildcard: to leave no padding, to let unwind entries merge, and on RISC-V to bring
-//! callers near callees and busy data near gp.
+//! Orders the sections inside each wildcard: to leave no padding, to let unwind entries merge, to bring callers near
+//! callees, and on RISC-V to bring busy data near gp.
 //!
 //! Whatever may not move cuts its list into runs, and nothing leaves its run.
 
@@ -85,12 +85,15 @@ pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> bool {
     }
     let actions = unwind_actions(work);
     let calls = (!work.is_arm()).then(|| super::riscv::Calls::count(work, trial));
-    !rearrange(work, facts, trial, |work, start, blocks| match &calls {
+    let is_taken = rearrange(work, facts, trial, |work, start, blocks| match &calls {
         // Zeroed data takes no flash wherever it is.
         _ if blocks.iter().all(|block| work.section(block.main()).data.is_empty()) => (0..blocks.len()).collect(),
         Some(calls) if blocks.iter().any(|block| work.section(block.main()).is_code()) => calls.arrange(blocks),
         _ => pack_groups(start, blocks, |block| actions.get(&block.main()).copied().unwrap_or(0)),
-    })
+    });
+    let has_veneers = trial.layout.trailers.keys().any(|&id| work.section(id).is_code());
+    let is_nearer = has_veneers && rearrange(work, facts, trial, |work, _, blocks| super::reach::arrange(work, blocks));
+    !is_taken && !is_nearer
 }
 
 /// Packs the blocks of each key together, with the keys in rising order.
