@@ -166,6 +166,7 @@ pub(super) struct RecordWriter<'o> {
 }
 
 impl<'o> RecordWriter<'o> {
+    /// The kernel takes whole, aligned blocks quickest.
     const BUFFER_SIZE: usize = 64 << 10;
 
     pub fn new(output: &'o OutputFile, checksum: fn(u8) -> u8) -> Self {
@@ -174,28 +175,29 @@ impl<'o> RecordWriter<'o> {
 
     #[inline]
     pub fn record(&mut self, prefix: &[u8], head: &[u8], data: &[u8]) -> Result<()> {
-        self.text.extend_from_slice(prefix);
-        let sum = self.hex(head).wrapping_add(self.hex(data));
-        self.hex(&[(self.checksum)(sum)]);
-        self.text.extend_from_slice(b"\r\n");
-        if self.text.len() >= Self::BUFFER_SIZE { self.flush() } else { Ok(()) }
-    }
-
-    /// Returns the sum of the bytes.
-    #[inline]
-    fn hex(&mut self, bytes: &[u8]) -> u8 {
+        // One step of growth for the whole line.
         let start = self.text.len();
-        self.text.resize(start + 2 * bytes.len(), 0);
-        for (digits, &byte) in self.text[start..].as_chunks_mut().0.iter_mut().zip(bytes) {
-            *digits = DIGITS_OF_BYTE[usize::from(byte)];
+        self.text.resize(start + prefix.len() + 2 * (head.len() + data.len() + 2), 0);
+        let (line_start, rest) = self.text[start..].split_at_mut(prefix.len());
+        line_start.iter_mut().zip(prefix).for_each(|(to, from)| *to = *from);
+        let (mut pairs, mut sum) = (rest.as_chunks_mut::<2>().0.iter_mut(), 0_u8);
+        for part in [head, data] {
+            for (&byte, digits) in part.iter().zip(&mut pairs) {
+                (*digits, sum) = (DIGITS_OF_BYTE[usize::from(byte)], sum.wrapping_add(byte));
+            }
         }
-        byte_sum(bytes)
+        pairs.into_slice().copy_from_slice(&[DIGITS_OF_BYTE[usize::from((self.checksum)(sum))], *b"\r\n"]);
+        if self.text.len() >= Self::BUFFER_SIZE { self.write(Self::BUFFER_SIZE) } else { Ok(()) }
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        std::io::Write::write_all(&mut self.output.file(), &self.text).map_err(|error| self.output.error(&error))?;
-        self.text.clear();
-        Ok(())
+        self.write(self.text.len())
+    }
+
+    fn write(&mut self, length: usize) -> Result<()> {
+        let written = std::io::Write::write_all(&mut self.output.file(), &self.text[..length]);
+        self.text.drain(..length);
+        written.map_err(|error| self.output.error(&error))
     }
 }
 
