@@ -31,8 +31,10 @@ pub fn run(bench: &Bench) -> Result<()> {
         let mut check = tool(&bench.barelink);
         check.arg("check").arg(build.link(&Linker::Gnu, &[]));
         let commands = [link(&["--no-check"]), link(&[]), link(&["--check"]), check];
-        let [bare, rules, proof, check] = measure::in_turn(commands)?.map(|measurement| measurement.milliseconds);
-        let (percent, proof) = ((rules / bare - 1.0) * 100.0, proof - rules);
+        let [bare, rules, proof, check] = measure::in_turn(commands)?;
+        let (percent, proof) =
+            (100.0 * rules.milliseconds_over(&bare) / bare.milliseconds, proof.milliseconds_over(&rules));
+        let (bare, check) = (bare.milliseconds, check.milliseconds);
         let goal = if percent <= MOST_PERCENT_FOR_RULES && proof <= limit { "met" } else { "missed" };
         println!("| {name} | {bare:.1} ms | {percent:.1}% | {proof:.1} ms | {check:.1} ms | {goal} |");
     }

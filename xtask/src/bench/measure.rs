@@ -15,6 +15,20 @@ pub struct Measurement {
     pub milliseconds: f64,
     /// The peak resident set, which counts mapped files.
     pub mebibytes: f64,
+    /// In milliseconds.
+    rounds: Vec<f64>,
+}
+
+impl Measurement {
+    /// The median of the differences within each round, which a change of the machine's pace disturbs little.
+    pub fn milliseconds_over(&self, other: &Self) -> f64 {
+        median(self.rounds.iter().zip(&other.rounds).map(|(own, other)| own - other).collect())
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 impl std::fmt::Display for Measurement {
@@ -41,9 +55,8 @@ pub fn in_turn<const N: usize>(mut commands: [Command; N]) -> Result<[Measuremen
         }
     }
     Ok(std::array::from_fn(|index| {
-        let times = &mut times[index];
-        times.sort();
-        Measurement { milliseconds: times[times.len() / 2].as_secs_f64() * 1e3, mebibytes: peaks[index] }
+        let rounds: Vec<_> = times[index].iter().map(|time| time.as_secs_f64() * 1e3).collect();
+        Measurement { milliseconds: median(rounds.clone()), mebibytes: peaks[index], rounds }
     }))
 }
 
