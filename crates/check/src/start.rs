@@ -33,6 +33,11 @@ pub struct VectorTable {
 }
 
 impl VectorTable {
+    /// Whether several entries hold this vector, as they do for a default handler.
+    pub fn is_shared(&self, vector: u64) -> bool {
+        self.words.iter().filter(|&&word| word == vector).count() > 1
+    }
+
     /// Each exception's number and vector, where it has one.
     pub fn handlers(&self) -> impl Iterator<Item = (usize, u64)> {
         let entries = self.words.iter().copied().enumerate().skip(1);

@@ -70,13 +70,14 @@ impl OutputFile {
         &self.file
     }
 
-    /// Says that these bytes are about to be written. Linux takes them a quarter quicker into blocks that it has set aside.
+    /// Says that `filled` of the first `size` bytes are about to be written. Linux takes them a quarter quicker into
+    /// blocks that it has set aside. A file that is mostly holes stays sparse.
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-    pub fn reserve(&self, offset: u64, length: u64) {
+    pub fn reserve(&self, size: u64, filled: u64) {
         #[cfg(target_os = "linux")]
-        if length >= 1 << 20 {
+        if size >= 1 << 20 && filled > size / 2 {
             // If the disk is full, the write says so.
-            let _ = rustix::fs::fallocate(&self.file, rustix::fs::FallocateFlags::KEEP_SIZE, offset, length);
+            let _ = rustix::fs::fallocate(&self.file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size);
         }
     }
 

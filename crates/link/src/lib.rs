@@ -11,6 +11,7 @@ mod bytes;
 mod deliver;
 mod dialect;
 mod gc;
+mod grouping;
 mod ids;
 mod input;
 mod layout;

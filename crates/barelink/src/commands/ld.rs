@@ -1,7 +1,6 @@
 //! `barelink ld`.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::process::ExitCode;
 
 use barelink_check::{Gravity, Subject, Verdict};
@@ -24,8 +23,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     {
         log.add(error);
     }
-    // With standard error closed there is nowhere left to report to.
-    let _ = std::io::stderr().write_all(&log.stderr);
+    barelink_diag::say(&log.stderr);
     log.diagnostics.iter().for_each(|diagnostic| diagnostic.emit());
     super::print(&log.stdout)?;
     Ok(if log.has_errors() { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -233,9 +233,7 @@ impl<'a> Builder<'a, '_> {
         let (mut start, mut table) = (Encoder::new(encoding), Encoder::new(encoding));
         start.header(&header);
         segments.iter().for_each(|planned| start.program_header(&planned.segment, planned.file_size));
-        if self.sections.iter().map(|section| section.contents.len() as u64).sum::<u64>() > end / 2 {
-            destination.output.reserve(0, end);
-        }
+        destination.output.reserve(end, self.sections.iter().map(|section| section.contents.len() as u64).sum());
         destination.write_at(0, &start.bytes)?;
         table.section_header(0, &Section::default());
         for (section, &name) in self.sections.iter_mut().zip(names) {

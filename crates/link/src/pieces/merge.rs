@@ -5,26 +5,21 @@
 use super::Shapes;
 use super::debug_strings::make_unique;
 use super::pool::Pool;
-use crate::bytes::Map;
 use crate::dialect::Dialect;
+use crate::grouping;
 use crate::ids::SectionId;
 use crate::input::{Flags, InputSection, Inputs, Role, kind};
 use crate::parallel;
 use crate::plan::Plan;
 
 pub fn merge(inputs: &Inputs, plan: &Plan, dialect: Dialect, shapes: &mut Shapes) {
-    let (mut groups, mut positions) = (Vec::<Vec<SectionId>>::new(), Map::default());
     // In the order of loading, in which the code from link-time optimisation comes last.
-    for id in inputs.sections.ids() {
+    let mut groups = grouping::by_key(inputs.sections.ids().filter_map(|id| {
         let section = &inputs.sections[id];
-        if let Some(output) = plan.output_of[id].filter(|_| is_mergeable(section)) {
-            let key =
-                (output, section.flags.only(Flags::STRINGS | Flags::ALLOC), section.entry_size, section.alignment_log2);
-            let position = *positions.entry(key).or_insert(groups.len());
-            groups.resize_with(positions.len(), Vec::new);
-            groups[position].push(id);
-        }
-    }
+        let output = plan.output_of[id].filter(|_| is_mergeable(section))?;
+        let flags = section.flags.only(Flags::STRINGS | Flags::ALLOC);
+        Some(((output, flags, section.entry_size, section.alignment_log2), id))
+    }));
     let size = |group: &[SectionId]| group.iter().map(|&id| inputs.sections[id].size).sum::<u64>();
     // Offsets in pieces are 32 bits wide.
     groups.retain(|group| size(group) < 1 << 31);

@@ -5,7 +5,7 @@
 
 use std::hash::Hash;
 
-use crate::bytes::Map;
+use crate::grouping;
 
 /// The classes with more than one member, in order of their first. `edges` has a list for each key.
 pub fn equal_nodes<K: Eq + Hash>(keys: Vec<K>, edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
@@ -14,7 +14,7 @@ pub fn equal_nodes<K: Eq + Hash>(keys: Vec<K>, edges: &[Vec<usize>]) -> Vec<Vec<
         edges.iter().for_each(|&to| users[to].push(node));
     }
     let (mut class_of, mut sizes) = (vec![0; edges.len()], Vec::new());
-    for class in groups(keys.into_iter().zip(0..)) {
+    for class in grouping::by_key(keys.into_iter().zip(0..)) {
         class.iter().for_each(|&node| class_of[node] = sizes.len());
         sizes.push(class.len());
     }
@@ -22,7 +22,7 @@ pub fn equal_nodes<K: Eq + Hash>(keys: Vec<K>, edges: &[Vec<usize>]) -> Vec<Vec<
     while !suspects.is_empty() {
         suspects.retain(|&node| sizes[class_of[node]] > 1);
         let signature = |node: usize| [node].iter().chain(&edges[node]).map(|&it| class_of[it]).collect::<Vec<_>>();
-        let mut parts = groups(suspects.drain(..).map(|node| (signature(node), node)));
+        let mut parts = grouping::by_key(suspects.drain(..).map(|node| (signature(node), node)));
         // If all of a class is suspect, its largest part is the one that stays.
         parts.sort_by_key(Vec::len);
         for part in parts {
@@ -37,18 +37,7 @@ pub fn equal_nodes<K: Eq + Hash>(keys: Vec<K>, edges: &[Vec<usize>]) -> Vec<Vec<
         suspects.sort_unstable();
         suspects.dedup();
     }
-    groups(class_of.into_iter().zip(0..).filter(|&(class, _)| sizes[class] > 1))
-}
-
-/// The nodes of each distinct key, in order of appearance.
-fn groups<K: Eq + Hash>(nodes: impl Iterator<Item = (K, usize)>) -> Vec<Vec<usize>> {
-    let (mut positions, mut groups) = (Map::default(), Vec::<Vec<usize>>::new());
-    for (key, node) in nodes {
-        let position = *positions.entry(key).or_insert(groups.len());
-        groups.resize_with(positions.len(), Vec::new);
-        groups[position].push(node);
-    }
-    groups
+    grouping::by_key(class_of.into_iter().zip(0..).filter(|&(class, _)| sizes[class] > 1))
 }
 
 #[cfg(test)]

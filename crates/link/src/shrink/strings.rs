@@ -15,6 +15,7 @@ use super::riscv::is_only_handed_on;
 use super::survey::{self, Survey};
 use super::work::{Trial, Work, made};
 use crate::bytes::{Bytes, Map, Set};
+use crate::grouping;
 use crate::ids::SectionId;
 use crate::input::{Flags, InputSection, Role, SymbolKind};
 use crate::pieces::{Edit, Piece};
@@ -92,24 +93,20 @@ fn groups(work: &Work, facts: &Survey) -> Vec<Vec<SectionId>> {
     };
     let merged = || work.allocated().filter(|&id| is_merged(work, id));
     let left_alone: Set<_> = merged().filter(|&id| !is_suitable(id)).map(family).collect();
-    let (mut groups, mut positions) = (Vec::<Vec<SectionId>>::new(), Map::default());
-    let mut join = |key, id| {
-        let position = *positions.entry(key).or_insert(groups.len());
-        groups.resize_with(positions.len(), Vec::new);
-        groups[position].push(id);
-    };
     // The pool of an output section is in the zone of its first member.
     let mut keys = Map::default();
-    for id in merged().filter(|&id| !left_alone.contains(&family(id))) {
+    let strings = merged().filter(|&id| !left_alone.contains(&family(id))).map(|id| {
         let output = work.plan.output_of[id];
-        join(*keys.entry(output).or_insert((facts[id].zone, output.filter(|_| facts[id].zone.is_none()))), id);
-    }
-    for id in work.allocated().filter(|&id| facts[id].is_free() && work.shapes.edit(id).is_none()) {
+        (*keys.entry(output).or_insert((facts[id].zone, output.filter(|_| facts[id].zone.is_none()))), id)
+    });
+    let constants = work.allocated().filter(|&id| {
         let section = work.section(id);
-        if is_nameless(work, facts, id) && section.relocations().is_empty() && !section.name.starts_with(b".ARM.") {
-            join((facts[id].zone, None), id);
-        }
-    }
+        (facts[id].is_free() && work.shapes.edit(id).is_none())
+            && is_nameless(work, facts, id)
+            && section.relocations().is_empty()
+            && !section.name.starts_with(b".ARM.")
+    });
+    let mut groups = grouping::by_key(strings.chain(constants.map(|id| ((facts[id].zone, None), id))));
     groups.retain(|group| group.iter().map(|&id| work.section(id).size).sum::<u64>() < 1 << 30);
     groups
 }

@@ -86,8 +86,7 @@ pub fn write(
     };
     let mut stretches = divide(view, file);
     stretches.sort_by_key(|stretch| stretch.offset);
-    let filled = stretches.iter().map(|stretch| stretch.size).sum::<u64>();
-    output.reserve(0, if filled > file.end / 2 { file.end } else { 0 });
+    output.reserve(file.end, stretches.iter().map(|stretch| stretch.size).sum());
     let (mut batches, mut rest) = (Vec::new(), &stretches[..]);
     while let [first, later @ ..] = rest {
         let fits =

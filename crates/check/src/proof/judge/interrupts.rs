@@ -36,8 +36,7 @@ pub fn default_handler(machine: &Machine, end: End) -> Option<Diagnostic> {
         program.start().table().filter(|_| matches!(end, End::Spin) && number != 0 && !machine.bus.is_astray)?;
     let vector = *table.words.get(number)?;
     let weak: Vec<&[u8]> = program.weak_functions(|it| it.value == Some(vector)).iter().map(|it| it.name).collect();
-    let is_shared = table.words.iter().filter(|&&word| word == vector).count() > 1;
-    if machine.end_pc.wrapping_sub(vector & !1) > LOOP_SIZE || weak.is_empty() && !is_shared {
+    if machine.end_pc.wrapping_sub(vector & !1) > LOOP_SIZE || weak.is_empty() && !table.is_shared(vector) {
         return None;
     }
     let name = exception_name(number);
@@ -62,8 +61,7 @@ pub fn unserved(machine: &Machine) -> Option<Diagnostic> {
     let problem = |number: usize| match program.stored_word(table.load_address + 4 * number as u64) {
         Some(vector) if vector & 1 == 1 => {
             let hangs = program.firmware.bytes_at(RunAddress(vector & !1))?.starts_with(&BRANCH_TO_ITSELF);
-            let is_shared = table.words.iter().filter(|&&word| word == vector).count() > 1;
-            (hangs && is_shared).then_some("its handler is the default, an endless loop")
+            (hangs && table.is_shared(vector)).then_some("its handler is the default, an endless loop")
         }
         _ => Some("it has no vector"),
     };

@@ -31,7 +31,10 @@ fn misaligned_copy(program: &Program, base: u64) -> Option<Diagnostic> {
     let name = (!base.is_multiple_of(LEAST_ALIGNMENT)).then(|| name_of(program, base))??;
     Some(
         Diagnostic::warning(&VECTOR_TABLE_ALIGNMENT, format!("VTOR cannot point at `{name}`, {}", hex(base)))
-            .note(format!("it drops the low bits, so the core takes its vectors from {}", hex(base & !0x7f)))
+            .note(format!(
+                "it drops the low bits, so the core takes its vectors from {}",
+                hex(base & !(LEAST_ALIGNMENT - 1))
+            ))
             .help(format!("align `{name}` to its size, rounded up to a power of two and to at least 128")),
     )
 }

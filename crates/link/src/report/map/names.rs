@@ -28,7 +28,10 @@ pub struct EarlyNames(Option<&'static LazyLock<Spellings, Speller>>);
 
 impl EarlyNames {
     pub fn start(options: &Options, loaded: &Loaded) -> Self {
-        let mangled = mangled(options, loaded, |_| options.reports.cross_references);
+        if !options.reports.cross_references {
+            return Self(None);
+        }
+        let mangled = mangled(options, loaded, |_| true);
         if mangled.len() < MANY_NAMES {
             return Self(None);
         }
