@@ -35,7 +35,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let (percent, proof) =
             (100.0 * rules.milliseconds_over(&bare) / bare.milliseconds, proof.milliseconds_over(&rules));
         let (bare, check) = (bare.milliseconds, check.milliseconds);
-        let goal = if percent <= MOST_PERCENT_FOR_RULES && proof <= limit { "met" } else { "missed" };
+        let goal = measure::verdict(percent <= MOST_PERCENT_FOR_RULES && proof <= limit);
         println!("| {name} | {bare:.1} ms | {percent:.1}% | {proof:.1} ms | {check:.1} ms | {goal} |");
     }
     println!();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use barelink_testkit::rust::toolchain_path;
-use barelink_testkit::{Linker, firmware, tool};
+use barelink_testkit::{Linker, firmware};
 
 use super::{Bench, measure};
 
@@ -34,11 +34,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let lld = toolchain_path("target-libdir").with_file_name("bin/gcc-ld/ld.lld");
         let commands = [&bench.barelink, &lld].map(|linker| {
             let cargo = case.cargo_command(linker, &case.ldflags);
-            let mut rebuild = tool("sh");
-            rebuild.args(["-c", "touch src/main.rs && exec \"$@\"", "sh"]).arg(cargo.get_program());
-            rebuild.args(cargo.get_args()).envs(cargo.get_envs().filter_map(|(name, value)| Some((name, value?))));
-            rebuild.current_dir(&case.folder);
-            rebuild
+            measure::started_by(&["sh", "-c", "touch src/main.rs && exec \"$@\"", "sh"], &cargo)
         });
         print(name, "`cargo`, compiling `main.rs` and linking", measure::in_turn(commands)?);
     }

@@ -60,12 +60,28 @@ pub fn in_turn<const N: usize>(mut commands: [Command; N]) -> Result<[Measuremen
     }))
 }
 
+/// `command` as the last arguments of `launcher`, in its own folder and environment.
+pub fn started_by(launcher: &[&str], command: &Command) -> Command {
+    let mut outer = tool(launcher[0]);
+    outer.args(&launcher[1..]).arg(command.get_program()).args(command.get_args());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => outer.env(name, value),
+            None => outer.env_remove(name),
+        };
+    }
+    outer.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+    outer
+}
+
+/// A table's word for a goal.
+pub fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "missed" }
+}
+
 /// GNU time starts the command: a child's peak begins at its parent's size, and this process is the larger.
 fn peak_mebibytes(command: &Command) -> Result<f64> {
-    let mut time = tool("time");
-    time.args(["--format=\n%M", "--"]).arg(command.get_program()).args(command.get_args());
-    time.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let outcome = time.current_dir(command.get_current_dir().unwrap_or(".".as_ref())).outcome();
+    let outcome = started_by(&["time", "--format=\n%M", "--"], command).outcome();
     ensure!(outcome.succeeded(), "{outcome}");
     Ok(outcome.stderr.lines().last().context("time printed nothing")?.parse::<f64>()? / 1024.0)
 }

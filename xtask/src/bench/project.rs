@@ -6,7 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use barelink_testkit::{Run, empty_folder, read, target_folder, tool, workspace_root, write};
 
-use super::{Bench, measure};
+use super::Bench;
+use super::measure::{self, verdict};
 
 const IDLE_BUILD_GOAL_MS: f64 = 20.0;
 const GOAL_MILLIONS_A_SECOND: f64 = 50.0;
@@ -55,14 +56,9 @@ fn idle_build(subject: &str, barelink: &dyn Fn(&str) -> Command) -> Result<()> {
 /// The time is the whole command's, loading included.
 fn simulation(subject: &str, options: &str, barelink: &dyn Fn(&str) -> Command) -> Result<()> {
     let line = format!("run --sim --timeout 600 --json {options}");
-    let report = barelink(&line).run();
-    let count = report.lines().find_map(|line| line.trim().strip_prefix("\"instructions\": ")?.strip_suffix(','));
-    let instructions: f64 = count.context("the report has no count of instructions")?.parse()?;
+    let report: serde_json::Value = serde_json::from_str(&barelink(&line).run())?;
+    let instructions = report["instructions"].as_f64().context("the report has no count of instructions")?;
     let [rate] = measure::in_turn([barelink(&line)])?.map(|time| instructions / time.milliseconds / 1e3);
     println!("| Simulating {subject} | {rate:.0} M instructions/s | {} |", verdict(rate >= GOAL_MILLIONS_A_SECOND));
     Ok(())
-}
-
-fn verdict(is_met: bool) -> &'static str {
-    if is_met { "met" } else { "missed" }
 }

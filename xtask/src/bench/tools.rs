@@ -45,18 +45,18 @@ pub fn run(bench: &Bench) -> Result<()> {
             folder.join("fw.elf").metadata()?.len() / 1000
         );
         println!("|---|--:|--:|--:|---|");
-        let goal = |is_met| if is_met { "met" } else { "missed" };
+
         for line in COMMANDS.split('|').filter(is_wanted) {
             let (name, words) = line.split_once(' ').unwrap_or_default();
             let times =
                 measure::in_turn([command(&bench.barelink, line), command(arch.program(name).as_ref(), words)])?;
             let [ours, gnu] = times.map(|time| time.milliseconds);
-            let goal = goal(ours <= if gnu > SLOW_MS { gnu / 2.0 } else { gnu + ALLOWANCE_MS });
+            let goal = measure::verdict(ours <= if gnu > SLOW_MS { gnu / 2.0 } else { gnu + ALLOWANCE_MS });
             println!("| `{line}` | {ours:.1} ms | {gnu:.1} ms | {:.1}x | {goal} |", gnu / ours);
         }
         for line in OWN_COMMANDS.into_iter().filter(is_wanted) {
             let [time] = measure::in_turn([command(&bench.barelink, line)])?.map(|time| time.milliseconds);
-            println!("| `{line}` | {time:.1} ms | | | {} |", goal(time < REPORT_MS));
+            println!("| `{line}` | {time:.1} ms | | | {} |", measure::verdict(time < REPORT_MS));
         }
         println!();
     }

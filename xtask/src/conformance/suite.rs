@@ -89,19 +89,23 @@ impl Reader<'_> {
         self.tests.push(Test { name: stem.to_owned(), sources, arguments, product: None, is_for_other_targets });
     }
 
+    fn is_target(&self, pattern: &str) -> bool {
+        barelink_script::glob_matches(pattern.as_bytes(), self.triple.as_bytes())
+    }
+
     /// Whether one of a list of triples and `[conditions]` holds.
     fn any_target(&self, list: &str) -> bool {
         tcl::commands(list).concat().iter().any(|word| {
             let is_condition = word.quoting == Quoting::Brackets || word.text.starts_with("![");
             let is_dynamic = DYNAMIC_FEATURES.iter().any(|feature| word.text.contains(feature));
-            if is_condition { is_dynamic == word.text.starts_with('!') } else { tcl::glob(word.text, self.triple) }
+            if is_condition { is_dynamic == word.text.starts_with('!') } else { self.is_target(word.text) }
         })
     }
 
     /// Whether an `if` asks for other targets alone, as in `[istarget a] || [istarget b]`.
     fn excludes_target(&self, condition: &str) -> bool {
         let mut patterns = condition.split("istarget").skip(1).filter_map(|rest| rest.split(']').next()).peekable();
-        let matches = |pattern: &str| tcl::glob(pattern.trim_matches([' ', '"']), self.triple);
+        let matches = |pattern: &str| self.is_target(pattern.trim_matches([' ', '"']));
         let asks_for_some = patterns.peek().is_some() || condition.contains("coff_format");
         !condition.contains('!') && asks_for_some && !patterns.any(matches)
     }

@@ -76,21 +76,6 @@ fn first_word(text: &str) -> (Word<'_>, usize) {
     (Word { text, quoting: Quoting::Bare }, text.len())
 }
 
-/// Tcl's `string match` for `*`, `?` and `[set]`, as used on target triples.
-pub fn glob(pattern: &str, text: &str) -> bool {
-    let rest = text.get(1..);
-    match pattern.split_at_checked(1) {
-        None => text.is_empty(),
-        Some(("*", after)) => glob(after, text) || rest.is_some_and(|rest| glob(pattern, rest)),
-        Some(("?", after)) => rest.is_some_and(|rest| glob(after, rest)),
-        Some(("[", after)) => after
-            .split_once(']')
-            .zip(rest)
-            .is_some_and(|((set, after), rest)| set.contains(&text[..1]) && glob(after, rest)),
-        Some((letter, after)) => text.strip_prefix(letter).is_some_and(|rest| glob(after, rest)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -101,11 +86,5 @@ mod tests {
         assert_eq!((commands.len(), commands[1][0].text), (2, "next"));
         let elements: Vec<&str> = commands[0][1].elements().iter().map(|word| word.text).collect();
         assert_eq!(elements, ["a b", "x {y}", "-m[f g]"]);
-    }
-
-    #[test]
-    fn matches_triples() {
-        assert!(glob("arm*-*-*eabi*", "arm-unknown-eabi") && glob("riscv[36]?-*", "riscv64-unknown-elf"));
-        assert!(!glob("*-*-linux*", "arm-unknown-eabi"));
     }
 }

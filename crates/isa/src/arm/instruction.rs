@@ -56,11 +56,7 @@ pub mod variant {
     /// A fixed-point number of 16 bits, or the top half of a register in a half-precision conversion.
     pub const HALF: u8 = 1;
 
-    // `imm` of `vrint` and of conversion to an integer.
-    pub const ROUND_AWAY: u32 = 0;
-    pub const ROUND_EVEN: u32 = 1;
-    pub const ROUND_UP: u32 = 2;
-    pub const ROUND_DOWN: u32 = 3;
+    // `imm` of `vrint` and of conversion to an integer. Below these, 0 to 3 round away, to even, up and down.
     pub const ROUND_TO_ZERO: u32 = 4;
     pub const ROUND_BY_FPSCR: u32 = 5;
     pub const ROUND_EXACTLY: u32 = 6;
