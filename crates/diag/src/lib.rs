@@ -12,7 +12,7 @@ use std::ops::Range;
 
 pub use catalog::Code;
 pub use demangle::demangle;
-pub use render::say;
+pub use render::{print, say};
 
 /// The result of any step that stops at its first error.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;

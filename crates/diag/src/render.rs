@@ -1,15 +1,22 @@
-//! Turns a diagnostic into text, in the style of rustc.
+//! What reaches the terminal: results, remarks, and diagnostics in the style of rustc.
 
 use std::fmt;
 use std::io::Write;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::{Diagnostic, Severity};
+use crate::{Diagnostic, Result, Severity};
 
 /// Writes progress or a remark to standard error in one piece. Unlike `eprint!`, it outlives a closed pipe.
 pub fn say(text: impl AsRef<[u8]>) {
     let _ = std::io::stderr().write_all(text.as_ref());
+}
+
+/// Writes a result to standard output at once. Unlike `print!`, it does not panic on a closed pipe.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    (stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()))
+        .map_err(|error| Diagnostic::io("write", "standard output".as_ref(), &error))
 }
 
 impl Diagnostic {

@@ -26,6 +26,7 @@ pub mod shrink_record;
 #[cfg(unix)]
 pub mod signals;
 pub mod sorting;
+pub mod text;
 mod wrap;
 
 pub use address::{LoadAddress, RunAddress};

@@ -1,4 +1,4 @@
-//! Small facts about files that several commands need.
+//! Keeps a command from writing over its own input.
 
 use std::path::Path;
 
@@ -15,11 +15,4 @@ pub fn refuse_to_replace<'p>(output: &Path, inputs: impl IntoIterator<Item = &'p
         }
         None => Ok(()),
     }
-}
-
-/// The CRC-32 of zlib and Ethernet.
-pub fn crc32(bytes: &[u8]) -> u32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(bytes);
-    crc.sum()
 }

@@ -20,4 +20,3 @@ pub mod report;
 pub mod size;
 
 pub use files::refuse_to_replace;
-pub use gnu::options::os_string;

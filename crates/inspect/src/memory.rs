@@ -46,15 +46,16 @@ impl Memory {
     }
 }
 
-/// A chip's memories, as regions.
-pub fn regions_of(chip: &Chip) -> Vec<Region> {
+/// Gives firmware that names no regions the chip's memories.
+pub fn assume_chip(firmware: &mut Firmware, chip: Option<&Chip>) {
+    let Some(chip) = chip.filter(|_| firmware.regions.is_empty()) else { return };
     let region = |memory: &barelink_chips::Memory| Region {
         name: if memory.name.is_empty() { memory.kind.name().to_uppercase() } else { memory.name.into() },
         origin: memory.range.start,
         length: memory.range.end - memory.range.start,
         attributes: if memory.kind == MemoryKind::Ram { "rwx" } else { "rx" }.into(),
     };
-    chip.memory.iter().filter(|memory| memory.kind != MemoryKind::Other).map(region).collect()
+    firmware.regions = chip.memory.iter().filter(|memory| memory.kind != MemoryKind::Other).map(region).collect();
 }
 
 /// Flash first, then RAM, each in address order.

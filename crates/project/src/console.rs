@@ -6,7 +6,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use barelink_diag::catalog::project::{RUN_ENDED, TRANSFER};
-use barelink_diag::{Diagnostic, Result, say};
+use barelink_diag::{Diagnostic, Result, print, say};
 
 use crate::keyboard::{Keyboard, read_in_background};
 use crate::tool;
@@ -102,9 +102,7 @@ impl Console {
             }
             return Ok(());
         }
-        let mut stdout = std::io::stdout().lock();
-        (stdout.write_all(bytes).and_then(|()| stdout.flush()))
-            .map_err(|error| Diagnostic::io("write", "standard output".as_ref(), &error))
+        print(bytes)
     }
 
     pub(crate) fn line_is_open(&self) -> bool {

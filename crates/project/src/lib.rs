@@ -1,5 +1,5 @@
-//! From an empty folder to a running board: [`scaffold`] writes a project, [`build`] compiles it, and the rest
-//! loads it and shows its console.
+//! From an empty folder to a running board: [`scaffold`] writes a project, [`build`] compiles it, [`load`] puts
+//! it on a board, and [`console`] shows what it prints.
 //!
 //! Invariants:
 //! - The chip is named once, in the [`Manifest`]. Every compile and the link get the same flags from it.
@@ -12,6 +12,7 @@ pub mod console;
 pub mod doctor;
 pub mod flags;
 mod keyboard;
+pub mod load;
 mod manifest;
 pub mod probe;
 pub mod proof;

@@ -66,7 +66,7 @@ impl<'a> Observer<'a> {
         let function =
             self.firmware.symbol_at(RunAddress(pc)).map(|symbol| format!(", in `{}`", demangle(symbol.name)));
         let lines = SourceLines::new(self.firmware);
-        let line = lines.find(RunAddress(pc)).map(|line| format!(" ({}:{})", line.file_name(), line.line));
+        let line = lines.find(RunAddress(pc)).map(|line| format!(" ({line})"));
         format!("the program is at {}{}{}", RunAddress(pc), function.unwrap_or_default(), line.unwrap_or_default())
     }
 }

@@ -66,7 +66,11 @@ impl Toolchain {
             None => Self::for_chip(&manifest.chip)?,
             Some(prefix) => {
                 let name = format!("{prefix}gcc");
-                let name = if prefix.contains('/') { manifest.root.join(name).display().to_string() } else { name };
+                let name = if prefix.contains(std::path::is_separator) {
+                    manifest.root.join(name).display().to_string()
+                } else {
+                    name
+                };
                 let missing = || tool::missing(&format!("`{name}`"), "check `toolchain` in barelink.toml");
                 Self::with_gcc(tool::find(&name).ok_or_else(missing)?, &manifest.chip)
             }

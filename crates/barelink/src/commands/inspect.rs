@@ -23,7 +23,7 @@ pub const TOOLS: &[Tool] = &[
 fn start(args: &[OsString]) -> Result<Vec<OsString>> {
     barelink_image::heap::prepare(0);
     let args = args.iter().map(|arg| &*arg.as_encoded_bytes().to_vec().leak());
-    Ok(barelink_link::expand_response_files(args)?.into_iter().map(barelink_inspect::os_string).collect())
+    Ok(barelink_link::expand_response_files(args)?.into_iter().map(barelink_image::text::os_string).collect())
 }
 
 #[derive(clap::Subcommand)]
@@ -61,11 +61,11 @@ impl Command {
             Self::Image(args) => args.run(),
             Self::Report(args) => Ok(args.run()),
             Self::Diff(args) => Ok(args.run()),
-            Self::Objcopy(gnu) => objcopy::run(&gnu.args),
-            Self::Size(gnu) => size::run(&gnu.args),
-            Self::Nm(gnu) => nm::run(&gnu.args),
-            Self::Readelf(gnu) => readelf::run(&gnu.args),
-            Self::Objdump(gnu) => objdump::run(&gnu.args),
+            Self::Objcopy(gnu) => objcopy::run(&start(&gnu.args)?),
+            Self::Size(gnu) => size::run(&start(&gnu.args)?),
+            Self::Nm(gnu) => nm::run(&start(&gnu.args)?),
+            Self::Readelf(gnu) => readelf::run(&start(&gnu.args)?),
+            Self::Objdump(gnu) => objdump::run(&start(&gnu.args)?),
         }
     }
 }

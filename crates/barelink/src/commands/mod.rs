@@ -12,7 +12,7 @@ mod stack;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use barelink_diag::Result;
+use barelink_diag::{Result, print};
 use clap::{Parser, Subcommand};
 
 /// A tool with GNU's command line. It answers to its own name and gets a shim.
@@ -69,12 +69,4 @@ impl Cli {
             Command::Man => manual::man_page(),
         }
     }
-}
-
-/// Writes a result to standard output. Unlike `print!`, it does not panic on a closed pipe.
-pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    use std::io::Write;
-    let mut stdout = std::io::stdout().lock();
-    (stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()))
-        .map_err(|error| barelink_diag::Diagnostic::io("write", "standard output".as_ref(), &error))
 }

@@ -82,6 +82,24 @@ fn a_bootloader_and_an_application_merge_unless_they_overlap() {
 }
 
 #[test]
+fn a_load_address_is_never_guessed() {
+    let shop = Workshop::new();
+    link_at(&shop, "fw", 0);
+    shop.run("barelink image fw.elf -o fw.hex");
+    shop.write("raw.bin", ":1 is no record");
+    for address in ["08000000", "800c000", "0x800g000"] {
+        assert_contains(&shop.fail(&format!("barelink image raw.bin@{address} -o out.hex"), 1), &[address, "`0x`"]);
+    }
+    for input in ["fw.elf", "fw.hex"] {
+        assert_contains(&shop.fail(&format!("barelink image {input}@0x4000 -o out.hex"), 1), &["of its own"]);
+    }
+    assert!(!shop.path("out.hex").exists());
+    for (address, shown) in [("0", "0x00000000"), ("4096", "0x00001000"), ("16K", "0x00004000")] {
+        assert_contains(&shop.run(&format!("barelink image raw.bin@{address} -o out.hex")), &[shown]);
+    }
+}
+
+#[test]
 fn crcs_are_those_of_srec_cat() {
     let shop = Workshop::new();
     link_at(&shop, "fw", 0);

@@ -69,6 +69,15 @@ fn only_what_a_change_touches_is_built_again() {
 }
 
 #[test]
+fn a_build_folder_that_lies_elsewhere_holds_no_sources() {
+    let (project, elsewhere) = (Project::new("stm32f411re", "c"), scratch());
+    std::os::unix::fs::symlink(elsewhere.path(), project.root.join("build")).unwrap();
+    project.write("build/left-over.c", "#error");
+    project.edit("barelink.toml", r#"["src"]"#, r#"["."]"#);
+    assert_eq!(steps(&project).len(), 8);
+}
+
+#[test]
 fn progress_that_nobody_reads_stops_nothing() {
     let project = Project::new("stm32f411re", "c");
     let (reader, writer) = std::io::pipe().unwrap();

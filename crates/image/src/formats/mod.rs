@@ -41,7 +41,7 @@ impl Format {
 
     /// The text format that a file starts like. A raw binary has no signature.
     pub fn detect(file: &[u8]) -> Option<Self> {
-        match records::without_bom(file).trim_ascii_start() {
+        match crate::text::without_bom(file).trim_ascii_start() {
             [b':', digit, ..] if digit.is_ascii_hexdigit() => Some(Self::IntelHex),
             [b'S' | b's', b'0'..=b'9', digit, ..] if digit.is_ascii_hexdigit() => Some(Self::SRecord),
             _ => None,

@@ -3,6 +3,7 @@
 use barelink_diag::catalog::image::BAD_RECORD;
 use barelink_diag::{Diagnostic, Result};
 
+use crate::text::without_bom;
 use crate::{Chunk, LoadAddress, LoadImage, OutputFile, RunAddress};
 
 /// 0xff for a byte that is not a hexadecimal digit. A table has no branches for random data to defeat.
@@ -45,10 +46,6 @@ impl Records {
         let chunk = |run: Run| Chunk { name: run.name.into(), address: run.address, bytes: run.bytes.into() };
         LoadImage::new(self.runs.into_iter().map(chunk).collect(), self.entry)
     }
-}
-
-pub(super) fn without_bom(file: &[u8]) -> &[u8] {
-    file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file)
 }
 
 /// Walks a file's lines, and gathers the data that the format finds in them.

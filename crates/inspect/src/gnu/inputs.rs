@@ -7,11 +7,12 @@ use barelink_diag::catalog::image::BAD_ELF;
 use barelink_diag::{Diagnostic, Result, Severity};
 use barelink_image::elf::{Header, abi};
 use barelink_image::formats::{Format, Records};
+use barelink_image::text::os_string;
 use barelink_image::{Elf, Encoding, InputFile, RunAddress, Section};
 use object::read::archive::{ArchiveFile, ArchiveMember};
 
 use super::Printer;
-use super::options::{Given, os_string};
+use super::options::Given;
 
 /// A file format as `--target` names it.
 #[derive(Clone, Copy, PartialEq)]
@@ -80,8 +81,8 @@ impl Input<'_, '_> {
 /// Prints a tool's inputs one after the other. An input that fails is reported, and the rest are still printed.
 pub struct Inputs {
     pub out: Printer,
-    /// From `--target`; otherwise the contents decide.
-    target: Option<Target>,
+    /// From `--target`; otherwise the contents decide. Any ELF format stands for them all.
+    pub target: Option<Target>,
     /// How to report an archive member that is not an object.
     pub foreign_member: Severity,
     /// Called before an archive's members.

@@ -3,11 +3,13 @@
 //! An option's line is indented, and lists its spellings before a double space: `-j, --only-section=NAME`. The first
 //! long spelling is the name that the tool matches on. `=X` requires a value, and `[=X]` allows one.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use barelink_diag::catalog::general::USAGE;
 use barelink_diag::{Diagnostic, Result};
+
+use barelink_image::text::os_string;
 
 use super::Printer;
 
@@ -119,6 +121,11 @@ impl CommandLine {
         self.options.iter().filter(move |option| option.name == name)
     }
 
+    pub fn demangles(&self) -> bool {
+        let choice = self.options.iter().rfind(|option| option.name.ends_with("demangle"));
+        choice.is_some_and(|option| option.name == "demangle" && option.text() != "none")
+    }
+
     pub fn number(&self, name: &str) -> Result<Option<u64>> {
         self.last(name).map(|option| option.number(option.bytes())).transpose()
     }
@@ -176,14 +183,6 @@ pub fn usage(message: impl Into<String>) -> Diagnostic {
 
 pub fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
-}
-
-/// A part of an argument, or a path from inside a file.
-pub fn os_string(bytes: &[u8]) -> OsString {
-    #[cfg(unix)]
-    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return OsStr::new(&*String::from_utf8_lossy(bytes)).into();
 }
 
 #[cfg(test)]

@@ -6,12 +6,13 @@ use barelink_diag::Result;
 use barelink_image::InputFile;
 use barelink_image::elf::abi;
 use barelink_image::formats::srec;
+use barelink_image::text::{os_string, without_bom};
 use barelink_script::glob_matches;
 use foldhash::{HashMap, HashSet};
 
 use super::sections::Flags;
 use crate::gnu::Target;
-use crate::gnu::options::{CommandLine, Given, os_string, split_once};
+use crate::gnu::options::{CommandLine, Given, split_once};
 
 pub const HELP: &str = "\
 Usage: objcopy [OPTIONS] INPUT [OUTPUT]
@@ -339,8 +340,7 @@ fn new_symbol(option: &Given) -> Result<NewSymbol<'_>> {
 /// Calls `take` with the words on each line of the option's file, skipping blank lines and `#` comments.
 fn for_each_line(option: &Given, mut take: impl FnMut(&[&[u8]]) -> Option<()>) -> Result<()> {
     let file = InputFile::open(option.value.as_ref())?;
-    let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&file);
-    for (number, line) in (1..).zip(file.split(|&byte| byte == b'\n')) {
+    for (number, line) in (1..).zip(without_bom(&file).split(|&byte| byte == b'\n')) {
         let line = split_once(line, b'#').map_or(line, |(line, _)| line);
         let words: Vec<&[u8]> = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
         if line.contains(&0) || !words.is_empty() && take(&words).is_none() {

@@ -6,12 +6,13 @@ use barelink_diag::catalog::image::IMAGE_REQUEST;
 use barelink_diag::{Diagnostic, Result};
 use barelink_image::elf::abi;
 use barelink_image::elf::write::Encoder;
+use barelink_image::text::os_string;
 use barelink_image::{Elf, InputFile, LoadAddress, OutputFile, RunAddress, Section};
 use barelink_script::glob_matches;
 
 use super::request::{Request, Strip};
 use super::{refusal, text};
-use crate::gnu::options::{Given, os_string};
+use crate::gnu::options::Given;
 use crate::gnu::view;
 
 /// More than any memory that firmware fills.
@@ -127,7 +128,7 @@ fn add_sections<'a>(request: &'a Request, elf: &Elf, sections: &mut Vec<Copied<'
         let mut link = Encoder::new(elf.header.encoding);
         link.bytes.extend(path.file_name().unwrap_or_default().as_encoded_bytes().iter().chain(&[0]));
         link.align(4);
-        link.number(4, crate::files::crc32(&InputFile::open(path)?));
+        link.number(4, crate::flashable::crc32(&InputFile::open(path)?));
         added.push((b".gnu_debuglink", link.bytes.into(), 4));
     }
     for (index, (name, contents, alignment)) in (elf.sections.len()..).zip(added) {

@@ -76,7 +76,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let mut has_found_section = !line.has("section");
     inputs.print_each(&line.operands, |out, input| {
         let moved = shift.map(|shift| moved(input, shift)).transpose()?;
-        let (elf, demangles) = (moved.as_ref().unwrap_or(input.elf), line.has("demangle"));
+        let (elf, demangles) = (moved.as_ref().unwrap_or(input.elf), line.demangles());
         let mut file = Objdump { out, line: &line, input, elf, addresses: addresses.clone(), demangles };
         has_found_section |= !file.chosen_sections().is_empty();
         file.print()

@@ -12,7 +12,7 @@ use barelink_diag::Result;
 use barelink_image::Elf;
 
 use crate::gnu::options::{CommandLine, usage};
-use crate::gnu::{Inputs, Printer};
+use crate::gnu::{Inputs, Printer, Target};
 pub(crate) use tables::symbol_kind;
 
 const HELP: &str = "\
@@ -52,11 +52,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     }
     let wants = |part| line.has(part) || line.has("headers");
     let mut inputs = Inputs::new(None)?;
+    inputs.target = Some(Target::Elf(Default::default(), Default::default()));
     inputs.print_each(&line.operands, |out, input| {
-        if input.format.is_some() {
-            // Gives the error for a file that is not ELF.
-            Elf::parse(&input.elf.name, b"text")?;
-        }
         if input.member.is_some() || line.operands.len() > 1 {
             out.bytes("\nFile: ").bytes(input.path_bytes());
             if let Some(member) = input.member {
@@ -66,7 +63,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
             out.end_line();
         }
         let (is_wide, marks_truncation) = (line.has("wide"), !line.has("silent-truncation"));
-        let mut file = Readelf { out, elf: input.elf, is_wide, marks_truncation, demangles: line.has("demangle") };
+        let mut file = Readelf { out, elf: input.elf, is_wide, marks_truncation, demangles: line.demangles() };
         let has_header = wants("file-header");
         if has_header {
             file.print_header();

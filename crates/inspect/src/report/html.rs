@@ -4,27 +4,13 @@ use barelink_diag::Diagnostic;
 use serde::Serialize;
 
 use super::text::{grouped, html, saved};
-use super::{Grouping, Report, memory_map};
+use super::{Checks, Grouping, Report, memory_map};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
 /// In the tables that the script does not draw.
 const MAX_ROWS: usize = 500;
-
-/// What the boot check and the stack analysis found.
-#[derive(Default)]
-pub struct Checks {
-    /// `pass`, `fault` or `unknown`.
-    pub verdict: String,
-    /// One sentence on how far the check got.
-    pub summary: String,
-    pub findings: Vec<Diagnostic>,
-    /// One sentence on the stack's depth and room.
-    pub stack_summary: String,
-    /// The deepest path: each function with the bytes of its frame.
-    pub stack_path: Vec<(String, u64)>,
-}
 
 /// The script's data. A row is a name, an address, bytes of flash and RAM, and indexes into `labels`.
 #[derive(Serialize)]
@@ -34,12 +20,12 @@ struct Data<'r> {
 }
 
 impl Report<'_> {
-    pub fn to_html(&self, checks: &Checks) -> String {
+    pub fn to_html(&self, Checks { boot, stack }: &Checks) -> String {
         let (file, total) = (html(self.file.rsplit(['/', '\\']).next().unwrap_or_default()), self.total());
         let (flash, ram, map) = (grouped(total.flash), grouped(total.ram), memory_map::draw(self));
-        let (verdict, summary) = (html(&checks.verdict), prose(&checks.summary));
-        let findings: String = checks.findings.iter().map(finding).collect();
-        let (stack_summary, stack) = (prose(&checks.stack_summary), stack_table(&checks.stack_path));
+        let (verdict, summary) = (boot.verdict.name(), prose(&boot.summary));
+        let findings: String = boot.findings.iter().map(finding).collect();
+        let (stack_summary, stack) = (prose(&stack.summary), stack_table(&stack.path));
         let savings = savings_table(&self.savings(MAX_ROWS));
         let crates = if self.has_rust() { r#"<option value="crate">crate</option>"# } else { "" };
         // With no `<` in it, the data cannot end its element.

@@ -4,7 +4,8 @@
 //! piece came from. It then counts in the memory where it runs and, if it is copied there, where it is stored.
 
 pub mod budget;
-pub mod html;
+mod checks;
+mod html;
 mod json;
 mod link_map;
 mod memory_map;
@@ -24,6 +25,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::memory::{self, Kind, Memory};
+pub use checks::Checks;
 pub use link_map::LinkMap;
 
 const PADDING: &str = "(padding)";

@@ -64,6 +64,8 @@ pub fn parse_size(text: &str) -> Option<u64> {
     }
     let (number, unit) = text.split_at(text.find(|letter: char| letter.is_alphabetic()).unwrap_or(text.len()));
     let unit = match unit {
+        // It may be hexadecimal without its `0x`, or C's octal.
+        "" if number.starts_with('0') && number.contains(|digit| digit != '0') => return None,
         "" | "b" => return number.trim().parse().ok(),
         "k" | "kb" | "kib" => 1024.0,
         "m" | "mb" | "mib" => 1024.0 * 1024.0,

@@ -7,6 +7,7 @@ mod sources;
 mod state;
 mod steps;
 
+use std::fmt;
 use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ use barelink_image::formats::Format;
 use barelink_image::{Firmware, InputFile, OutputFile};
 use barelink_inspect::memory::{self, Memory};
 use barelink_inspect::report::LinkMap;
+use barelink_inspect::report::text::percent;
 use serde::{Deserialize, Serialize};
 
 use crate::proof::{Proof, prove};
@@ -55,6 +57,17 @@ pub struct MemoryUse {
     pub region: String,
     pub used: u64,
     pub length: u64,
+}
+
+impl fmt::Display for Built {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let elf = self.elf.strip_prefix(std::env::current_dir().unwrap_or_default()).unwrap_or(&self.elf);
+        writeln!(f, "{} is {}", elf.display(), if self.steps_run == 0 { "up to date" } else { "built" })?;
+        for &MemoryUse { ref region, used, length } in &self.summary.memory {
+            writeln!(f, "  {region:<8} {used:>8} of {length:>8} bytes  {:5.1}%", percent(used, length))?;
+        }
+        writeln!(f, "  boot proof: {}", self.summary.proof.summary)
+    }
 }
 
 struct Builder<'a> {
@@ -126,9 +139,7 @@ impl Builder<'_> {
 /// For each region of the script, or else each memory of the chip that is in use.
 fn memory_use(mut firmware: Firmware, manifest: &Manifest) -> Vec<MemoryUse> {
     let has_regions = !firmware.regions.is_empty();
-    if !has_regions {
-        firmware.regions = memory::regions_of(&manifest.chip);
-    }
+    memory::assume_chip(&mut firmware, Some(&manifest.chip));
     // riscv-rt gives the stack whatever is left, which would always make 100%.
     let leftover = firmware.section(".stack").filter(|_| manifest.language == Language::Rust).map(|it| it.index);
     let measure = |mut memory: Memory| {

@@ -42,7 +42,8 @@ impl Sources {
         let build = &manifest.build;
         let given = |value: &Spanned<String>| existing(manifest, value.get_ref(), Some(value.span()));
         let script = build.script.as_ref().map_or_else(|| existing(manifest, "link.ld", None), given)?;
-        let mut walk = Walk { root: &manifest.root, seen: HashSet::new(), found: Vec::new() };
+        let seen = manifest.root.join(BUILD_FOLDER).canonicalize().into_iter().collect();
+        let mut walk = Walk { root: &manifest.root, seen, found: Vec::new() };
         let mut files = Vec::new();
         let usual = [Spanned::new(0..0, "src".to_owned())];
         for entry in build.sources.as_deref().unwrap_or(&usual) {
@@ -77,7 +78,7 @@ fn existing(manifest: &Manifest, path: &str, span: Option<Range<usize>>) -> Resu
 
 struct Walk<'a> {
     root: &'a Path,
-    /// Nothing is visited twice, whether it is listed twice or a link leads back to it.
+    /// Nothing is visited twice, whether it is listed twice or a link leads back to it. The build folder counts as seen.
     seen: HashSet<PathBuf>,
     found: Vec<String>,
 }
@@ -92,7 +93,7 @@ impl Walk<'_> {
     }
 
     fn visit_real(&mut self, path: String, is_folder: bool, real: PathBuf) -> Result<()> {
-        if (is_folder && real == self.root.join(BUILD_FOLDER)) || !self.seen.insert(real.clone()) {
+        if !self.seen.insert(real.clone()) {
             return Ok(());
         }
         if !is_folder {

@@ -1,12 +1,11 @@
 //! `barelink image`.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use barelink_diag::{Result, say};
-use barelink_inspect::flashable::{self, CrcKind, Outcome, OutputFormat, Request};
-use barelink_inspect::report::text::{grouped, json, parse_size, printable};
+use barelink_inspect::flashable::{self, CrcKind, OutputFormat, Request};
+use barelink_inspect::report::text::{json, parse_size};
 
 use crate::commands::print;
 
@@ -14,7 +13,7 @@ use crate::commands::print;
 pub struct Args {
     /// ELF, Intel HEX or S-record files, or raw binaries as FILE@ADDRESS. Several are merged
     #[arg(required = true, value_name = "FILE")]
-    inputs: Vec<OsString>,
+    inputs: Vec<PathBuf>,
     /// The file to write
     #[arg(short, long)]
     output: PathBuf,
@@ -56,18 +55,12 @@ fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
     number.ok_or_else(|| format!("it must be a number of {} bits, such as 0xff", 8 * size_of::<T>()))
 }
 
-/// Splits `boot.bin@0x08000000`, unless a file has that very name.
-fn with_address(input: OsString) -> (PathBuf, Option<u64>) {
-    let parts = input.to_str().filter(|whole| !Path::new(whole).exists()).and_then(|whole| whole.rsplit_once('@'));
-    parts.and_then(|(path, address)| Some((path.into(), Some(parse_size(address)?)))).unwrap_or((input.into(), None))
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let crc_kind = if self.crc_kind.as_deref() == Some("stm32") { CrcKind::Stm32 } else { CrcKind::Crc32 };
         let is_piped = self.output == Path::new("/dev/stdout");
         let outcome = flashable::build(&Request {
-            inputs: self.inputs.into_iter().map(with_address).collect(),
+            inputs: self.inputs,
             output: self.output,
             format: self.format,
             chip: self.chip.as_deref().map(barelink_chips::find).transpose()?,
@@ -77,7 +70,7 @@ impl Args {
             crc: self.crc.map(|symbol| (symbol, crc_kind)),
             lpc_checksum: self.lpc_checksum,
         })?;
-        let summary = if self.json { json(&outcome) } else { describe(&outcome) };
+        let summary = if self.json { json(&outcome) } else { outcome.to_string() };
         if is_piped {
             say(summary)
         } else {
@@ -85,16 +78,4 @@ impl Args {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn describe(outcome: &Outcome) -> String {
-    let checksums = outcome.lpc_checksum.iter().map(|stored| ("vector checksum", stored));
-    let stored = checksums.chain(outcome.crcs.iter().map(|stored| ("CRC", stored)));
-    let stored =
-        stored.map(|(what, stored)| format!("{what} {:#010x} stored at {:#010x}\n", stored.value, stored.address));
-    let files = outcome.files.iter().map(|file| {
-        let (path, size) = (printable(&file.path), grouped(file.file_size));
-        format!("{path}: {size} bytes, load address {:#010x}, ends at {:#010x}\n", file.load_address, file.end_address)
-    });
-    stored.chain(files).collect()
 }

@@ -3,15 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use barelink_check::{Gravity, Subject, stack};
 use barelink_chips::Chip;
 use barelink_diag::{Result, say};
 use barelink_image::{Firmware, InputFile, OutputFile};
 use barelink_inspect::diff::Diff;
 use barelink_inspect::report::budget::{Budget, Verdict};
-use barelink_inspect::report::html::Checks;
-use barelink_inspect::report::text::grouped;
-use barelink_inspect::report::{Grouping, LinkMap, Report};
+use barelink_inspect::report::{Checks, Grouping, LinkMap, Report};
 use barelink_inspect::{memory, refuse_to_replace};
 
 use crate::commands::print;
@@ -74,9 +71,7 @@ impl Common {
 
     fn parse<'a>(&self, path: &Path, file: &'a [u8]) -> Result<Firmware<'a>> {
         let mut firmware = Firmware::parse(path.display().to_string(), file)?;
-        if let Some(chip) = self.chip()?.filter(|_| firmware.regions.is_empty()) {
-            firmware.regions = memory::regions_of(&chip);
-        }
+        memory::assume_chip(&mut firmware, self.chip()?.as_ref());
         Ok(firmware)
     }
 
@@ -121,7 +116,7 @@ impl ReportArgs {
         if let Some(path) = &self.html {
             let path = path.clone().unwrap_or_else(|| self.firmware.with_extension("html"));
             refuse_to_replace(&path, std::iter::once(&*self.firmware).chain(self.map.as_deref()))?;
-            OutputFile::write(&path, report.to_html(&checks(&firmware, chip.as_ref())).as_bytes())?;
+            OutputFile::write(&path, report.to_html(&Checks::run(&firmware, chip.as_ref())).as_bytes())?;
             say(format!("wrote {}\n", path.display()));
         }
         if common.json {
@@ -131,43 +126,6 @@ impl ReportArgs {
             print(report.to_text(common.groupings(&[Grouping::Section, origin, Grouping::Symbol]), common.top()))?;
         }
         Ok(verdicts)
-    }
-}
-
-/// An image that cannot be checked still gets its report.
-fn checks<'a>(firmware: &'a Firmware<'a>, chip: Option<&'a Chip>) -> Checks {
-    let mut checks = Checks { verdict: "unknown".into(), ..Checks::default() };
-    let subject = Subject { firmware, chip, record: None, script: None };
-    match barelink_check::check(subject, None) {
-        Ok(report) => {
-            (checks.verdict, checks.summary) = (report.verdict().name().into(), report.summary());
-            checks.findings = report.findings.iter().map(|finding| finding.diagnostic(Gravity::Fault)).collect();
-        }
-        Err(error) => checks.summary.clone_from(&error.message),
-    }
-    match stack::analyse(subject, &stack::Hints::default()) {
-        Ok(report) => add_stack(&mut checks, &report),
-        Err(error) => checks.stack_summary.clone_from(&error.message),
-    }
-    checks
-}
-
-fn add_stack(checks: &mut Checks, report: &stack::Report) {
-    let bytes =
-        |count, is_complete| format!("{} {} bytes", if is_complete { "at most" } else { "at least" }, grouped(count));
-    // Of equals, the first root is the one nearest to reset.
-    let Some(root) = report.roots.iter().rev().max_by_key(|root| root.depth) else {
-        return checks.stack_summary.push_str("No entry point was found.");
-    };
-    checks.stack_path = root.path.iter().map(|step| (step.function.clone(), step.frame)).collect();
-    checks.stack_summary = format!("`{}` needs {}.", root.name, bytes(root.depth, root.complete));
-    if let Some(stack) = report.stacks.first() {
-        let room = stack.room.map(|room| format!(", and has room for {}", grouped(room))).unwrap_or_default();
-        checks.stack_summary +=
-            &format!(" With handlers, the stack needs {}{room}.", bytes(stack.needs, stack.complete));
-    }
-    if !root.complete {
-        checks.stack_summary += " `barelink stack` lists what cannot be bounded.";
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use barelink_diag::Result;
-use barelink_project::build::{self, Built, MemoryUse};
+use barelink_project::build;
 use barelink_project::{Compiler, Manifest};
 use serde_json::json;
 
@@ -42,15 +42,15 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn build(&self, manifest: &Manifest) -> Result<Built> {
+    pub fn options(&self) -> build::Options {
         let &Self { release, compiler, gnu_ld, jobs, verbose } = self;
-        build::build(manifest, build::Options { release, compiler, gnu_ld, jobs, verbose })
+        build::Options { release, compiler, gnu_ld, jobs, verbose }
     }
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let built = self.options.build(&Manifest::required()?)?;
+        let built = build::build(&Manifest::required()?, self.options.options())?;
         let (proof, memory) = (&built.summary.proof, &built.summary.memory);
         if self.json {
             let [elf, bin, map] = ["elf", "bin", "map"].map(|it| built.elf.with_extension(it).display().to_string());
@@ -59,22 +59,8 @@ impl Args {
                 "verdict": proof.verdict, "proof": proof.summary, "memory": memory,
             }))?;
         } else {
-            print(describe(&built))?;
+            print(built.to_string())?;
         }
         Ok(exit_code(!proof.shows_fault()))
     }
-}
-
-pub fn describe(built: &Built) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    let elf = built.elf.strip_prefix(here).unwrap_or(&built.elf).display();
-    let line = |MemoryUse { region, used, length }: &MemoryUse| {
-        format!(
-            "  {region:<8} {used:>8} of {length:>8} bytes  {:5.1}%\n",
-            100.0 * *used as f64 / *length.max(&1) as f64
-        )
-    };
-    let memory: String = built.summary.memory.iter().map(line).collect();
-    let state = if built.steps_run == 0 { "is up to date" } else { "is built" };
-    format!("{elf} {state}\n{memory}  boot proof: {}\n", built.summary.proof.summary)
 }

@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::process::ExitCode;
 
-use barelink_board::{Board, Settings};
+use barelink_board::Board;
 use barelink_diag::{Result, say};
+use barelink_project::load::Image;
 use barelink_project::probe;
 use barelink_project::simulate::Observer;
 
-use super::image::{Choice, Image, Loader};
+use super::image::{Choice, Loading};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -26,7 +27,7 @@ pub struct Args {
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
-    loader: Loader,
+    loading: Loading,
     /// Arguments for gdb, such as `-ex 'break main'`
     #[arg(last = true, help_heading = None::<&str>)]
     gdb: Vec<OsString>,
@@ -40,22 +41,17 @@ impl Args {
         }
         let mut command = if self.sim {
             // Whatever keeps the image from loading is reported here, not through gdb.
-            self.board(&image)?;
+            image.simulated(None, self.crystal)?;
             let crystal = self.crystal.map(|hertz| format!("--crystal={hertz}"));
             let options: Vec<String> =
                 ["--force".into(), format!("--chip={}", image.chip.name)].into_iter().chain(crystal).collect();
             probe::simulator_debugger(&image.chip, &image.path, &options, &self.gdb)?
         } else {
-            let probe = self.loader.probe(&image)?;
+            let probe = self.loading.loader().probe(&image)?;
             let command = probe.debugger(&probe::gdb(&image.chip)?, &image.path, &self.gdb);
-            if probe.debugger_loads() { command } else { self.loader.load(&image, || Ok(command))? }
+            if probe.debugger_loads() { command } else { self.loading.loader().load(&image, || Ok(command))? }
         };
         Err(probe::hand_over(&mut command))
-    }
-
-    fn board(&self, image: &Image) -> Result<Board> {
-        let baud = image.project.as_ref().and_then(|project| project.console.baud).map(u32::from);
-        Board::load(&image.chip, &image.firmware()?, Settings { baud, crystal: self.crystal.map(u32::from) })
     }
 
     fn serve(&self, image: &Image) -> Result<ExitCode> {
@@ -66,7 +62,12 @@ impl Args {
             say(board.take_output());
             observer.observe(board);
         };
-        barelink_board::gdb::serve(self.board(image)?, std::io::stdin(), std::io::stdout(), &mut show)?;
+        barelink_board::gdb::serve(
+            image.simulated(None, self.crystal)?,
+            std::io::stdin(),
+            std::io::stdout(),
+            &mut show,
+        )?;
         Ok(ExitCode::SUCCESS)
     }
 }

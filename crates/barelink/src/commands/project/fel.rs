@@ -1,7 +1,6 @@
 //! `barelink fel`, with sunxi-fel's command line.
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use barelink_board::{FelBoard, Settings};
@@ -9,6 +8,7 @@ use barelink_diag::{Result, say};
 use barelink_fel::usb::{self, Location};
 use barelink_fel::{COMMAND_HELP, Client, F133, Plan, Reply, Rules, Transport, parse_commands};
 use barelink_image::Firmware;
+use barelink_project::load::progress;
 use barelink_project::proof::prove;
 use serde_json::{Value, json};
 
@@ -115,21 +115,6 @@ impl Args {
         let mut client = Client::connect(&mut *transport)?;
         let family = client.version().soc_name();
         F133::identify(&mut client).map_or(Ok((family, None)), |mut f133| Ok(("F133", Some(f133.sid()?.to_string()))))
-    }
-}
-
-/// Shows how far a long transfer is: on one line at a terminal, and elsewhere in tenths if `always`.
-pub fn progress(always: bool) -> impl FnMut(usize, usize) {
-    let is_terminal = std::io::stderr().is_terminal();
-    let mut shown = None;
-    move |done, total| {
-        let percent = done as u64 * 100 / total as u64;
-        let line = format!("{percent:3}% of {} KiB", total.div_ceil(1024));
-        if is_terminal {
-            say(format!("\r{line}{}", if done == total { "\n" } else { "" }));
-        } else if always && shown.replace(percent / 10) != Some(percent / 10) {
-            say(line + "\n");
-        }
     }
 }
 

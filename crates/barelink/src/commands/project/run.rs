@@ -4,14 +4,14 @@ use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use barelink_board::{Board, Settings};
 use barelink_diag::{Result, Severity, say};
 use barelink_project::console::{Console, Ending, Watch};
+use barelink_project::load::Image;
 use barelink_project::simulate::{self, Observer};
 use barelink_project::{Manifest, USUAL_BAUD, probe, scaffold, serial};
 use serde_json::{Value, json};
 
-use super::image::{Choice, Image, Loader};
+use super::image::{Choice, Loading};
 use super::print_json;
 
 /// A simulation that waits for something ends after this long, unless `--timeout` says otherwise.
@@ -36,7 +36,7 @@ pub struct Run {
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
-    loader: Loader,
+    loading: Loading,
 }
 
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ pub struct Flash {
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
-    loader: Loader,
+    loading: Loading,
 }
 
 #[derive(clap::Args)]
@@ -133,10 +133,8 @@ impl Run {
 
     fn simulate(&self, image: &Image) -> Result<ExitCode> {
         let firmware = image.firmware()?;
-        let settings =
-            Settings { baud: self.terminal.baud(image.project.as_ref()), crystal: self.crystal.map(u32::from) };
-        let (mut board, mut observer) =
-            (Board::load(&image.chip, &firmware, settings)?, Observer::new(&firmware, self.pins));
+        let mut board = image.simulated(self.terminal.baud, self.crystal)?;
+        let mut observer = Observer::new(&firmware, self.pins);
         let has_goal = self.terminal.until.is_some() || self.blinks.is_some();
         let mut console = self.terminal.console(has_goal.then_some(USUAL_TIMEOUT));
         let ending = simulate::run(&mut board, &mut console, &mut observer, self.blinks)?;
@@ -153,13 +151,13 @@ impl Run {
         let (named, baud) =
             (self.terminal.named_port(image.project.as_ref()), self.terminal.baud(image.project.as_ref()));
         if named.is_none() && baud.is_none() && !scaffold::has_uart_driver(&image.chip) {
-            let mut command = self.loader.probe(image)?.attached_run(&image.path);
+            let mut command = self.loading.loader().probe(image)?.attached_run(&image.path);
             let mut console = self.terminal.console(None);
             let ending = console.follow_program(&mut command)?;
             return self.terminal.conclude(&console, ending, json!({}), || None);
         }
         // The port is open before the program starts, so that its first line is not lost.
-        let port = self.loader.load(image, || match named.map_or_else(serial::only_adapter, Ok) {
+        let port = self.loading.loader().load(image, || match named.map_or_else(serial::only_adapter, Ok) {
             Ok(name) => serial::open(&name, baud.unwrap_or(USUAL_BAUD)).map(Some),
             Err(error) if self.terminal.until.is_some() => Err(error),
             Err(mut error) => {
@@ -178,7 +176,7 @@ impl Run {
 impl Flash {
     pub fn run(self) -> Result<ExitCode> {
         let image = self.choice.prepare()?;
-        self.loader.load(&image, || Ok(()))?;
+        self.loading.loader().load(&image, || Ok(()))?;
         let persistent = !probe::loads_by_fel(&image.chip);
         if self.json {
             print_json(

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use barelink_diag::Result;
+use barelink_project::load::chip_and_project;
 use barelink_project::{Language, Manifest, doctor, flags, scaffold};
 use serde_json::json;
 
-use super::image::chip_and_project;
 use super::{exit_code, print_json};
 use crate::commands::print;
 

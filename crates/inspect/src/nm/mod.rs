@@ -1,16 +1,18 @@
 //! `nm`: a file's symbols, each with a letter for its kind.
 
+mod sources;
+
 use std::cmp::Ordering;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use barelink_diag::{Result, Severity, say};
-use barelink_image::dwarf::{AddressSpace, Declarations};
 use barelink_image::elf::{Place, abi};
-use barelink_image::{Elf, SourceLine, SourceLines, Symbol};
+use barelink_image::{Elf, Symbol, sorting};
 
 use crate::gnu::options::CommandLine;
 use crate::gnu::{Input, Inputs, Printer, view};
+use sources::Sources;
 
 const HELP: &str = "\
 Usage: nm [OPTIONS] [FILE...]
@@ -80,8 +82,10 @@ struct Nm {
     has_several_files: bool,
 }
 
-/// A symbol to print. Sorting compares `key` first, which spares most visits to the names.
+/// A symbol to print.
+#[derive(Clone, Copy)]
 struct Row<'e> {
+    /// What it is sorted by, before its name.
     key: u64,
     name: &'e [u8],
     size: u64,
@@ -90,7 +94,8 @@ struct Row<'e> {
 
 pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let Some(line) = CommandLine::parse("nm", HELP, args)? else { return Ok(ExitCode::SUCCESS) };
-    let mut nm = Nm { radix: 16, has_several_files: line.operands.len() > 1, ..Nm::default() };
+    let mut nm =
+        Nm { radix: 16, demangle: line.demangles(), has_several_files: line.operands.len() > 1, ..Nm::default() };
     for option in &line.options {
         match (option.name, option.bytes().first().map(u8::to_ascii_lowercase)) {
             ("debug-syms", _) => nm.debugging = true,
@@ -106,8 +111,6 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
             ("print-size", _) => nm.sizes = true,
             ("line-numbers", _) => nm.lines = true,
             ("print-file-name", _) => nm.file_names = true,
-            ("demangle", _) => nm.demangle = option.text() != "none",
-            ("no-demangle", _) => nm.demangle = false,
             ("quiet", _) => nm.quiet = true,
             ("radix", Some(b'o')) => nm.radix = 8,
             ("radix", Some(b'd')) => nm.radix = 10,
@@ -191,8 +194,7 @@ impl Nm {
         let row = |symbol: &'e Symbol<'e>| {
             let name = view::symbol_name(elf, symbol);
             let key = match self.order {
-                Order::Name | Order::File => name_key(name),
-                _ if symbol.is_defined() => view::symbol_value(elf, symbol),
+                Order::Address | Order::Size if symbol.is_defined() => view::symbol_value(elf, symbol),
                 _ => 0,
             };
             Row { key, name, size: symbol.size, symbol }
@@ -212,6 +214,7 @@ impl Nm {
         };
         match (self.order, self.reverse) {
             (Order::File, _) => {}
+            (Order::Name, false) => sorting::by_text(&mut rows, |row| row.name),
             (_, false) => rows.sort_by(compare),
             (_, true) => rows.sort_by(|one, other| compare(other, one)),
         }
@@ -260,13 +263,6 @@ impl Nm {
     }
 }
 
-/// Orders like the name's first eight bytes.
-fn name_key(name: &[u8]) -> u64 {
-    let mut start = [0; 8];
-    start[..name.len().min(8)].copy_from_slice(&name[..name.len().min(8)]);
-    u64::from_be_bytes(start)
-}
-
 fn letter(elf: &Elf, symbol: &Symbol) -> u8 {
     let is_object = matches!(symbol.kind, abi::STT_OBJECT | abi::STT_COMMON);
     let letter = match symbol.place {
@@ -288,61 +284,4 @@ fn letter(elf: &Elf, symbol: &Symbol) -> u8 {
         },
     };
     if symbol.is_local() { letter } else { letter.to_ascii_uppercase() }
-}
-
-/// Finds where a symbol is declared, or else the line of its address; for an undefined one, that of its first use.
-struct Sources<'e> {
-    space: AddressSpace,
-    declarations: Declarations,
-    lines: SourceLines<'e>,
-    /// The symbol that speaks for each place outside the code: the first global one there, or else the last.
-    data_names: foldhash::HashMap<(usize, u64), &'e Symbol<'e>>,
-    /// The section and offset of each relocation against an undefined symbol, by the symbol's name.
-    uses: foldhash::HashMap<&'e [u8], Vec<(usize, u64)>>,
-}
-
-impl<'e> Sources<'e> {
-    fn new(elf: &'e Elf, symbols: &'e [Symbol]) -> Self {
-        let mut uses = foldhash::HashMap::<_, Vec<_>>::default();
-        for (section, table) in view::relocation_tables(elf).into_iter().enumerate() {
-            for relocation in table.into_iter().flat_map(|table| elf.relocations(table)) {
-                let symbol = symbols.get((relocation.symbol as usize).wrapping_sub(1));
-                if let Some(symbol) = symbol.filter(|symbol| !symbol.is_defined()) {
-                    uses.entry(symbol.name).or_default().push((section, relocation.offset));
-                }
-            }
-        }
-        let mut data_names = foldhash::HashMap::default();
-        for symbol in symbols.iter().filter(|symbol| symbol.kind != abi::STT_SECTION) {
-            let Some(section) = symbol.section_index().filter(|&index| !elf.sections[index].is_code()) else {
-                continue;
-            };
-            let best = data_names.entry((section, symbol.value)).or_insert(symbol);
-            if best.binding != abi::STB_GLOBAL {
-                *best = symbol;
-            }
-        }
-        let (space, declarations, lines) = (AddressSpace::new(elf), Declarations::read(elf), SourceLines::new(elf));
-        Self { space, declarations, lines, data_names, uses }
-    }
-
-    fn find(&self, symbol: &Symbol) -> Option<SourceLine<'_>> {
-        if !symbol.is_defined() {
-            return self.uses.get(symbol.name)?.iter().find_map(|&(section, offset)| self.at(section, offset));
-        }
-        self.declaration_of(symbol).or_else(|| self.at(symbol.section_index()?, symbol.address().0))
-    }
-
-    fn declaration_of(&self, symbol: &Symbol) -> Option<SourceLine<'_>> {
-        let here = self.declarations.at(self.space.address(symbol.section_index()?, symbol.address().0));
-        let mut matching = here.filter(|it| it.is_function == symbol.is_function() && it.declares(symbol));
-        matching.next().map(|declaration| declaration.source).filter(|source| source.line != 0)
-    }
-
-    fn at(&self, section: usize, value: u64) -> Option<SourceLine<'_>> {
-        match self.data_names.get(&(section, value)) {
-            Some(symbol) => self.declaration_of(symbol),
-            None => self.lines.find(self.space.address(section, value)),
-        }
-    }
 }

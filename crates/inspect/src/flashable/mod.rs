@@ -1,18 +1,26 @@
 //! `barelink image`: merges firmware files, applies the fix-ups that boot code expects, and writes a flashable file.
 
+mod crc;
+mod regions;
+
+use std::fmt;
 use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use barelink_chips::Chip;
-use barelink_diag::catalog::image::{HUGE_GAP, IMAGE_REQUEST, OVERLAP};
-use barelink_diag::{Diagnostic, Result, Severity};
+use barelink_diag::catalog::image::{IMAGE_REQUEST, OVERLAP};
+use barelink_diag::{Diagnostic, Result};
 use barelink_image::elf::abi;
 use barelink_image::formats::{Format, binary, egon, uf2};
-use barelink_image::{Chunk, Encoding, Firmware, InputFile, LoadAddress, LoadImage, OutputFile};
+use barelink_image::{Chunk, Firmware, InputFile, LoadAddress, LoadImage, OutputFile};
 use serde::Serialize;
 
-use crate::memory::{self, Kind, Memory};
+use crate::memory::{self, Memory};
+use crate::report::text::{grouped, parse_size, printable};
+pub use crc::CrcKind;
+pub(crate) use crc::crc32;
+use regions::{path_for_region, refuse_to_span, split};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,19 +46,10 @@ impl OutputFormat {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum CrcKind {
-    /// zlib's, over bytes.
-    #[default]
-    Crc32,
-    /// That of an STM32's CRC unit after reset: CRC-32/MPEG-2 over 32-bit words.
-    Stm32,
-}
-
 #[derive(Default)]
 pub struct Request {
-    /// Each with its load address if it is a raw binary.
-    pub inputs: Vec<(PathBuf, Option<u64>)>,
+    /// Paths, or `PATH@ADDRESS` for raw binaries.
+    pub inputs: Vec<PathBuf>,
     pub output: PathBuf,
     pub format: Option<OutputFormat>,
     pub chip: Option<Chip>,
@@ -86,6 +85,19 @@ pub struct Stored {
     pub value: u32,
 }
 
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let checksums = self.lpc_checksum.iter().map(|stored| ("vector checksum", stored));
+        for (what, Stored { address, value }) in checksums.chain(self.crcs.iter().map(|stored| ("CRC", stored))) {
+            writeln!(f, "{what} {value:#010x} stored at {address:#010x}")?;
+        }
+        self.files.iter().try_for_each(|Written { path, load_address, end_address, file_size, .. }| {
+            let (path, size) = (printable(path), grouped(*file_size));
+            writeln!(f, "{path}: {size} bytes, load address {load_address:#010x}, ends at {end_address:#010x}")
+        })
+    }
+}
+
 /// One input, read.
 struct Part<'a> {
     name: String,
@@ -103,9 +115,9 @@ pub fn build(request: &Request) -> Result<Outcome> {
         refusal(format!("the name `{}` does not say which format to write", request.output.display()))
             .help("end it in .bin, .hex, .srec, .uf2 or .egon, or add `--format`")
     })?;
-    let files = request.inputs.iter().map(|(path, _)| InputFile::open(path)).collect::<Result<Vec<_>>>()?;
-    let parts =
-        request.inputs.iter().zip(&files).map(|((path, address), file)| Part::read(request, path, *address, file));
+    let inputs = request.inputs.iter().map(|input| with_address(input)).collect::<Result<Vec<_>>>()?;
+    let files = inputs.iter().map(|(path, _)| InputFile::open(path)).collect::<Result<Vec<_>>>()?;
+    let parts = inputs.iter().zip(&files).map(|(&(path, address), file)| Part::read(request, path, address, file));
     let parts = parts.collect::<Result<Vec<_>>>()?;
     let mut image = merge(&parts)?;
     let memories: Vec<Memory> = parts.iter().flat_map(|part| &part.firmware).flat_map(memory::memories).collect();
@@ -132,7 +144,7 @@ pub fn build(request: &Request) -> Result<Outcome> {
     let mut outputs = Vec::new();
     for (region, image) in if request.per_region { split(image, &memories) } else { vec![(None, image)] } {
         let path = region.as_ref().map_or(request.output.clone(), |name| path_for_region(&request.output, name));
-        crate::refuse_to_replace(&path, request.inputs.iter().map(|(path, _)| path.as_path()))?;
+        crate::refuse_to_replace(&path, inputs.iter().map(|&(path, _)| path))?;
         let output = OutputFile::create(&path)?;
         let Range { start, end } = write(request, format, &image, &parts, &output)?;
         let file_size = output.file().metadata().map_err(|error| output.error(&error))?.len();
@@ -143,10 +155,29 @@ pub fn build(request: &Request) -> Result<Outcome> {
     outputs.into_iter().try_for_each(OutputFile::commit).map(|()| outcome)
 }
 
+/// Splits `boot.bin@0x08000000`, unless a file has that very name.
+fn with_address(input: &Path) -> Result<(&Path, Option<u64>)> {
+    match input.to_str().and_then(|whole| whole.rsplit_once('@')) {
+        Some((path, address)) if !input.exists() && address.starts_with(|first: char| first.is_ascii_digit()) => {
+            let error = || {
+                refusal(format!("`{address}` is not a load address for `{path}`"))
+                    .help("write it in hexadecimal with `0x`, or in decimal without leading zeros")
+            };
+            Ok((path.as_ref(), Some(parse_size(address).ok_or_else(error)?)))
+        }
+        _ => Ok((input, None)),
+    }
+}
+
 impl<'a> Part<'a> {
     fn read(request: &Request, path: &Path, address: Option<u64>, file: &'a [u8]) -> Result<Self> {
         let name = path.display().to_string();
         let (image, firmware) = if let Some(address) = address {
+            if file.starts_with(&abi::ELFMAG) || Format::detect(file).is_some_and(|it| it.read(&name, file).is_ok()) {
+                return Err(refusal(format!("`{name}` is not a raw binary: it has addresses of its own"))
+                    .help("leave out `@ADDRESS`, or move it with `barelink objcopy --change-addresses`")
+                    .help("to store the file itself, wrap it with `barelink objcopy -I binary -O ihex`"));
+            }
             let chunk = Chunk { name: name.clone().into(), address: LoadAddress(address), bytes: file.into() };
             (LoadImage::new(vec![chunk], Default::default()), None)
         } else if let Some(format) = Format::detect(file) {
@@ -156,63 +187,13 @@ impl<'a> Part<'a> {
                 true => error,
                 false => error.help(format!("if it is a raw binary, add its load address: `{name}@0x08000000`")),
             })?;
-            if let Some(chip) = request.chip.as_ref().filter(|_| firmware.regions.is_empty()) {
-                firmware.regions = memory::regions_of(chip);
-            }
+            memory::assume_chip(&mut firmware, request.chip.as_ref());
             (firmware.load_image(), Some(firmware))
         };
         if image.chunks().is_empty() {
             return Err(refusal(format!("`{name}` has nothing to load")));
         }
         Ok(Self { name, image, firmware })
-    }
-
-    /// Stores the CRC of this part's other bytes at `symbol`, if this part defines it.
-    fn store_crc(&self, merged: &mut LoadImage, symbol: &str, kind: CrcKind, fill: u8) -> Result<Option<Stored>> {
-        let Some(firmware) = &self.firmware else { return Ok(None) };
-        firmware.symbols()?;
-        let Some(found) = firmware.symbol(symbol) else { return Ok(None) };
-        let slot = firmware.load_address_of(found.address()).unwrap_or(LoadAddress(found.value));
-        // Only the memory that holds the slot is covered, and not, say, option bytes far from it.
-        let mut runs = self.image.chunks().chunk_by(|below, above| above.address - below.end() < binary::HUGE_GAP_SIZE);
-        let span_of = |run: &[Chunk]| run[0].address..run[run.len() - 1].end();
-        let span = runs.by_ref().map(span_of).find(|span| span.start <= slot && slot <= span.end);
-        let Some(span) = span.filter(|_| found.size == 0 || found.size >= 4) else {
-            return Err(refusal(format!(
-                "`{symbol}`, at {slot}, is not a 32-bit word in the image of `{}`",
-                self.name
-            ))
-            .help("define it as a `const uint32_t` in flash, or as a label at the end of the image"));
-        };
-        let is_label_inside = found.size == 0 && firmware.symbol_at(found.address()).is_some_and(|it| it.size > 0);
-        if found.is_function() || is_label_inside {
-            return Err(refusal(format!("storing the CRC at `{symbol}` would overwrite code or data at {slot}")));
-        }
-
-        let entry = merged.entry;
-        let (covered, mut rest): (Vec<_>, Vec<_>) =
-            std::mem::take(merged).into_chunks().into_iter().partition(|chunk| span.contains(&chunk.address));
-        let mut joined = LoadImage::new(covered, entry).joined(u64::MAX, fill).into_chunks().remove(0);
-        let (bytes, at) = (joined.bytes.to_mut(), (slot - span.start) as usize);
-        bytes.resize(bytes.len().max(at + 4), 0);
-        let encoding = firmware.header.encoding;
-        let value = crc(kind, &[&bytes[..at], &bytes[at + 4..]].concat(), encoding)
-            .ok_or_else(|| refusal(format!("the STM32 CRC takes whole words, but `{}` ends inside one", self.name)))?;
-        encoding.store(&mut bytes[at..at + 4], value.into());
-        rest.push(joined);
-        *merged = LoadImage::new(rest, entry);
-        refuse_overlap(merged)?;
-        Ok(Some(Stored { address: slot.0, value }))
-    }
-}
-
-fn crc(kind: CrcKind, bytes: &[u8], encoding: Encoding) -> Option<u32> {
-    const POLYNOMIAL: u32 = 0x04c1_1db7;
-    let shift = |crc: u32, _| (crc << 1) ^ ((crc >> 31) * POLYNOMIAL);
-    let add_word = |crc: u32, word: &[u8]| (0..32).fold(crc ^ encoding.number(word) as u32, shift);
-    match kind {
-        CrcKind::Crc32 => Some(crate::files::crc32(bytes)),
-        CrcKind::Stm32 => bytes.len().is_multiple_of(4).then(|| bytes.chunks(4).fold(u32::MAX, add_word)),
     }
 }
 
@@ -240,59 +221,6 @@ fn refuse_overlap(image: &LoadImage) -> Result<()> {
     let place = |chunk: &Chunk| format!("`{}` is stored at {}..{}", chunk.name, chunk.address, chunk.end());
     let message = format!("`{}` and `{}` overlap at {}", below.name, above.name, above.address);
     Err(Diagnostic::error(&OVERLAP, message).note(place(below)).note(place(above)))
-}
-
-fn memory_at(memories: &[Memory], LoadAddress(address): LoadAddress) -> Option<&Memory> {
-    memories.iter().find(|memory| memory.spans.iter().any(|span| span.addresses.contains(&address)))
-}
-
-fn refuse_to_span(image: &LoadImage, memories: &[Memory]) -> Result<()> {
-    let kind_of = |chunk: &Chunk| memory_at(memories, chunk.address).map(|memory| memory.kind);
-    let in_kind = |kind| image.chunks().iter().find(|chunk| kind_of(chunk) == Some(kind));
-    let error = match (in_kind(Kind::Flash), in_kind(Kind::Ram)) {
-        (Some(flash), Some(ram)) => {
-            let message = format!("the binary would span flash to RAM: `{}` is stored at {}", ram.name, ram.address);
-            let error = Diagnostic::error(&HUGE_GAP, message);
-            Some(error.note(format!("`{}` is stored at {}", flash.name, flash.address)).help(binary::GAP_HELP))
-        }
-        _ => binary::huge_gap(image, Severity::Error),
-    };
-    error.map_or(Ok(()), |error| Err(error.help("to load both memories, write a .hex file, or add `--per-region`")))
-}
-
-/// A chunk that lies in no known memory joins its neighbour, or is named by its address.
-fn split<'a>(image: LoadImage<'a>, memories: &[Memory]) -> Vec<(Option<String>, LoadImage<'a>)> {
-    let (entry, mut groups) = (image.entry, Vec::<(String, Vec<Chunk>)>::new());
-    for chunk in image.into_chunks() {
-        let name = memory_at(memories, chunk.address).map(|memory| memory.name.clone());
-        let is_near = |chunks: &[Chunk]| chunk.address - chunks[chunks.len() - 1].end() < binary::HUGE_GAP_SIZE;
-        match groups.last_mut() {
-            Some((last, chunks)) if name.as_ref().is_none_or(|name| name == last) && is_near(chunks) => {
-                chunks.push(chunk)
-            }
-            _ => {
-                let is_free = |name: &String| {
-                    groups.iter().all(|(taken, _)| !file_word(taken).eq_ignore_ascii_case(&file_word(name)))
-                };
-                groups.push((name.filter(is_free).unwrap_or_else(|| chunk.address.to_string()), vec![chunk]));
-            }
-        }
-    }
-    groups.into_iter().map(|(name, chunks)| (Some(name), LoadImage::new(chunks, entry))).collect()
-}
-
-/// A region's name comes from the firmware, so it must not steer the path.
-fn file_word(name: &str) -> String {
-    name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect()
-}
-
-/// `fw.FLASH.bin` for `fw.bin`.
-fn path_for_region(output: &Path, region: &str) -> PathBuf {
-    let mut extension = std::ffi::OsString::from(file_word(region));
-    if let Some(old) = output.extension() {
-        extension.extend([".".as_ref(), old]);
-    }
-    output.with_extension(extension)
 }
 
 /// Returns the addresses that the file covers.
@@ -333,15 +261,4 @@ fn write(
         }
     }
     Ok(span)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn crcs_match_their_published_check_values() {
-        assert_eq!(crc(CrcKind::Crc32, b"123456789", Encoding::default()), Some(0xcbf4_3926));
-        assert_eq!(crc(CrcKind::Stm32, &0x1234_5678u32.to_le_bytes(), Encoding::default()), Some(0xdf8a_8a2b));
-    }
 }
