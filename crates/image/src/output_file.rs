@@ -98,8 +98,10 @@ impl OutputFile {
         match (&self.target, &self.temporary.0) {
             (Target::Replace(target), Some(temporary)) => {
                 // ext4 flushes the new file to disk when it is renamed over an old one. If the old one cannot be
-                // removed, the rename says why.
-                let _ = fs::remove_file(target);
+                // removed, the rename says why. Windows may remove a file that is in use, and then refuse its name.
+                if cfg!(target_os = "linux") {
+                    let _ = fs::remove_file(target);
+                }
                 fs::rename(temporary, target)?;
                 self.temporary.0 = None;
             }
@@ -107,7 +109,7 @@ impl OutputFile {
             (Target::Replace(target), None) => unnamed::publish(&self.file, target)?,
             _ => {
                 self.file.rewind()?;
-                io::copy(&mut self.file, &mut OpenOptions::new().write(true).truncate(true).open(&self.path)?)?;
+                io::copy(&mut self.file, &mut OpenOptions::new().write(true).truncate(cfg!(unix)).open(&self.path)?)?;
             }
         }
         Ok(())
@@ -124,6 +126,10 @@ impl Drop for Temporary {
 
 /// Follows symbolic links, dangling ones too, so that a link is written through rather than replaced.
 fn find_target(path: &Path) -> io::Result<Target> {
+    // Windows knows `NUL` and `CON` by name, in any folder.
+    if cfg!(windows) && std::path::absolute(path)?.as_os_str().as_encoded_bytes().starts_with(br"\\.\") {
+        return Ok(Target::Stream);
+    }
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
         // These name an open descriptor. Its owner would not see a file that replaced the one behind it.

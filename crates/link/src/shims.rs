@@ -59,8 +59,9 @@ pub fn create_shims(dir: &Path, program: &Path, tools: &[&str]) -> Result<Shims>
         let _ = std::fs::remove_file(&path);
         #[cfg(unix)]
         let made = std::os::unix::fs::symlink(program, &path);
+        // Not links to `program` itself: Windows could not remove those while it runs.
         #[cfg(not(unix))]
-        let made = std::fs::hard_link(program, &path).or_else(|_| std::fs::copy(program, &path).map(drop));
+        let made = std::fs::hard_link(dir.join(&names[0]), &path).or_else(|_| std::fs::copy(program, &path).map(drop));
         made.map_err(|error| Diagnostic::io("create", &path, &error))?;
     }
     Ok(Shims { names, releases })
@@ -90,7 +91,12 @@ pub fn default_releases(called_as: &Path) -> Result<Releases> {
             .map_err(|cause| Diagnostic::error(&USAGE, format!("BARELINK_LIKE_LD: {cause}")))?;
         return Ok(Releases { arm: Some(release), riscv: Some(release) });
     }
-    let shim = if called_as.components().count() > 1 { Some(called_as.to_owned()) } else { on_path(called_as).next() };
+    let shim = match called_as.components().count() {
+        // The name may lack its `.exe`, but a shim is a program of its own there.
+        _ if cfg!(windows) => std::env::current_exe().ok(),
+        2.. => Some(called_as.to_owned()),
+        _ => on_path(called_as).next(),
+    };
     let record = shim.and_then(|shim| std::fs::read_to_string(shim.with_file_name(RECORD)).ok()).unwrap_or_default();
     let recorded = |family: &str| record.lines().find_map(|line| line.strip_prefix(family)?.parse().ok());
     let is_riscv_shim = called_as.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"riscv"));

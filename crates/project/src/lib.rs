@@ -23,6 +23,7 @@ mod tool;
 mod toolchain;
 
 pub use manifest::{Compiler, Language, Libc, Manifest, ProbeSettings, ProbeTool};
+pub use tool::this_program;
 pub use toolchain::Toolchain;
 
 /// The console's rate where nothing names one.

@@ -22,7 +22,10 @@ pub struct Tool {
 }
 
 pub fn find_tool(name: &str) -> Option<&'static Tool> {
-    [&Tool { name: "ld", run: ld::run }].into_iter().chain(inspect::TOOLS).find(|tool| tool.name == name)
+    [&Tool { name: "ld", run: ld::run }]
+        .into_iter()
+        .chain(inspect::TOOLS)
+        .find(|tool| tool.name.eq_ignore_ascii_case(name))
 }
 
 /// A linker and toolkit for bare-metal ARM and RISC-V firmware

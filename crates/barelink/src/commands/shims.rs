@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use barelink_diag::{Diagnostic, Result};
+use barelink_diag::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let program = std::env::current_exe().map_err(|error| Diagnostic::io("find", "barelink".as_ref(), &error))?;
+        let program = barelink_project::this_program()?;
         let tools: Vec<_> = super::inspect::TOOLS.iter().map(|tool| tool.name).collect();
         let shims = barelink_link::create_shims(&self.dir, &program, &tools)?;
         let (dir, releases) = (self.dir.display().to_string(), shims.releases.entries());
@@ -27,10 +27,11 @@ impl Args {
         } else {
             let matched: String =
                 releases.map(|(family, release)| format!("{family} links match GNU ld {release}\n")).collect();
-            format!(
-                "{} shims in {dir}\n{matched}use them with `gcc -B {dir}` or `rustc -C linker={dir}/ld`\n",
-                shims.names.len()
-            )
+            let quote = if dir.contains(' ') { "\"" } else { "" };
+            let [folder, linker] =
+                [self.dir.clone(), self.dir.join("ld")].map(|it| format!("{quote}{}{quote}", it.display()));
+            let count = shims.names.len();
+            format!("{count} shims in {dir}\n{matched}use them with `gcc -B {folder}` or `rustc -C linker={linker}`\n")
         })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -44,6 +44,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         with_input(input_path, &file, request.input_target, |input| copy(&request, input, &output))?;
     }
     copy_metadata(input_path, &output, line.has("preserve-dates")).map_err(|error| output.error(&error))?;
+    // Windows cannot replace a file that is still mapped.
+    drop((file, request));
     output.commit().map(|()| ExitCode::SUCCESS)
 }
 
