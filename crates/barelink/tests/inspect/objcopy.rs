@@ -95,6 +95,10 @@ fn options_for_elf_files() {
             compare(&shop, program.arch, lines);
         }
     }
+    shop.write("names", "# kept\rmain\r");
+    shop.copy(&program("printf-m3").elf, "in");
+    shop.run("barelink objcopy -S --keep-symbols=names in out");
+    assert!(shop.run("barelink nm out").ends_with(" T main\n"));
     shop.copy(&library("m3", "libnosys.a"), "in");
     compare(&shop, Arch::Arm, "--weaken -g|--redefine-sym _sbrk=_old_sbrk");
 }

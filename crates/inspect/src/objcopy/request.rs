@@ -340,7 +340,9 @@ fn new_symbol(option: &Given) -> Result<NewSymbol<'_>> {
 /// Calls `take` with the words on each line of the option's file, skipping blank lines and `#` comments.
 fn for_each_line(option: &Given, mut take: impl FnMut(&[&[u8]]) -> Option<()>) -> Result<()> {
     let file = InputFile::open(option.value.as_ref())?;
-    for (number, line) in (1..).zip(without_bom(&file).split(|&byte| byte == b'\n')) {
+    let lines = (1..).zip(without_bom(&file).split(|&byte| byte == b'\n'));
+    for (number, line) in lines.flat_map(|(number, line)| line.split(|&byte| byte == b'\r').map(move |it| (number, it)))
+    {
         let line = split_once(line, b'#').map_or(line, |(line, _)| line);
         let words: Vec<&[u8]> = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
         if line.contains(&0) || !words.is_empty() && take(&words).is_none() {

@@ -41,10 +41,13 @@ impl FromStr for Budget {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (name, limit) = text.rsplit_once('=').unwrap_or(("flash", text));
+        let text = text.trim();
+        let (name, limit) = text.rsplit_once('=').map_or(("flash", text), |(name, limit)| (name.trim(), limit.trim()));
         let (limits_growth, limit) = limit.strip_prefix('+').map_or((false, limit), |limit| (true, limit));
         let limit = match limit.strip_suffix('%') {
-            Some(percent) => percent.parse().ok().filter(|percent| (0.0..1e6).contains(percent)).map(Limit::Percent),
+            Some(percent) => {
+                percent.trim().parse().ok().filter(|percent| (0.0..1e6).contains(percent)).map(Limit::Percent)
+            }
             None => parse_size(limit).map(Limit::Bytes),
         };
         let limit = limit.ok_or("a budget looks like flash=60K, RAM=90% or, for growth, flash=+512")?;
@@ -110,5 +113,16 @@ impl Verdict {
             let (excess, used) = (grouped(used - limit), grouped(*used));
             Diagnostic::error(&OVER_BUDGET, format!("{name} takes {used} bytes, {excess} over the budget `{budget}`"))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spaces_mean_nothing() {
+        let budget: Budget = " RAM = +2 %".parse().unwrap();
+        assert!(budget.name == "RAM" && budget.limits_growth && matches!(budget.limit, Limit::Percent(2.0)));
     }
 }
