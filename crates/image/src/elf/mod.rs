@@ -48,6 +48,7 @@ impl Encoding {
     }
 
     /// The unsigned number in up to eight bytes.
+    #[inline]
     pub fn number(self, bytes: &[u8]) -> u64 {
         let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
         if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) }

@@ -150,7 +150,11 @@ impl<'a> Elf<'a> {
         let word = encoding.word_size();
         let has_addend = table.kind == abi::SHT_RELA;
         table.data.chunks_exact(word * if has_addend { 3 } else { 2 }).map(move |entry| {
-            let field = |index: usize| encoding.number(&entry[index * word..][..word]);
+            // With a constant size, each is one load.
+            let field = |index: usize| match encoding.is_64 {
+                true => encoding.number(&entry[index * 8..][..8]),
+                false => encoding.number(&entry[index * 4..][..4]),
+            };
             let (info, kind_bits) = (field(1), if encoding.is_64 { 32 } else { 8 });
             Relocation {
                 offset: field(0),

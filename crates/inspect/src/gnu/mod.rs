@@ -8,4 +8,4 @@ pub mod options;
 pub mod view;
 
 pub use inputs::{Input, Inputs, Target};
-pub use printer::Printer;
+pub use printer::{Printer, has_control};

@@ -1,5 +1,6 @@
 //! Buffered standard output, with the few number formats that the long listings need to be fast.
 
+use core::fmt::NumBuffer;
 use std::io::{self, Write};
 
 use barelink_diag::{Diagnostic, Result};
@@ -50,7 +51,7 @@ impl Printer {
     /// A name from the file, with `^A` for control characters so that it cannot command the terminal.
     #[inline]
     pub fn name(&mut self, name: &[u8]) -> &mut Self {
-        if !name.iter().fold(false, |found, byte| found | byte.is_ascii_control()) {
+        if !has_control(name) {
             return self.bytes(name);
         }
         for &byte in name {
@@ -72,14 +73,10 @@ impl Printer {
 
     /// Right-aligned in at least `width` columns.
     #[inline]
-    pub fn decimal(&mut self, mut value: u64, width: usize) -> &mut Self {
-        let (mut digits, mut start) = ([b' '; 20], 20);
-        while value > 0 || start == 20 {
-            start -= 1;
-            digits[start] = b'0' + (value % 10) as u8;
-            value /= 10;
-        }
-        self.bytes(&digits[start.min(20 - width)..])
+    pub fn decimal(&mut self, value: u64, width: usize) -> &mut Self {
+        let mut buffer = NumBuffer::new();
+        let digits = value.format_into(&mut buffer);
+        self.spaces(width.saturating_sub(digits.len())).bytes(digits)
     }
 
     /// Up to 16 bytes in hexadecimal, in four groups that keep their width.
@@ -128,5 +125,33 @@ impl Printer {
         self.flush();
         let error = self.error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
         error.map_or(Ok(()), |error| Err(Diagnostic::io("write", "standard output".as_ref(), &error)))
+    }
+}
+
+/// Looks at eight bytes in one step, and lets the last step overlap the one before.
+#[inline]
+pub fn has_control(name: &[u8]) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    // A subtraction sets a byte's top bit if the byte is too small.
+    let below = |word: u64, limit: u64| word.wrapping_sub(limit * ONES) & !word & (0x80 * ONES);
+    let controls =
+        |&bytes: &[u8; 8]| below(u64::from_ne_bytes(bytes), 0x20) | below(u64::from_ne_bytes(bytes) ^ (0x7f * ONES), 1);
+    match name.last_chunk() {
+        Some(last) => name.as_chunks().0.iter().fold(controls(last), |found, bytes| found | controls(bytes)) != 0,
+        None => name.iter().any(u8::is_ascii_control),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_control_character_is_found_wherever_it_stands() {
+        for (length, byte) in (1..20).flat_map(|length| (0..=u8::MAX).map(move |byte| (length, byte))) {
+            for at in 0..length {
+                let mut name = vec![b' '; length];
+                name[at] = byte;
+                assert_eq!(super::has_control(&name), byte.is_ascii_control(), "{name:?}");
+            }
+        }
     }
 }

@@ -9,7 +9,7 @@ use barelink_image::{Elf, Section, Symbol};
 use barelink_isa::attributes::{Attributes, Vendor};
 
 /// The segment types from 0 to 7.
-pub const SEGMENT_KINDS: &str = "NULL LOAD DYNAMIC INTERP NOTE SHLIB PHDR TLS";
+pub const SEGMENT_KINDS: [&str; 8] = ["NULL", "LOAD", "DYNAMIC", "INTERP", "NOTE", "SHLIB", "PHDR", "TLS"];
 
 /// The sections that the tools list, in file order except that `.dynsym` never follows its names.
 pub fn sections<'e, 'a>(elf: &'e Elf<'a>) -> impl Iterator<Item = &'e Section<'a>> {

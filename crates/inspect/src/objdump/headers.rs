@@ -66,7 +66,7 @@ impl Objdump<'_, '_> {
         }
         for segment in &elf.segments {
             match segment.kind.0 {
-                kind @ 0..=7 => put!(out, "{:>8}", view::SEGMENT_KINDS.split(' ').nth(kind as usize).unwrap_or("")),
+                kind @ 0..=7 => put!(out, "{:>8}", view::SEGMENT_KINDS[kind as usize]),
                 kind @ 0x6474_e550..=0x6474_e552 => {
                     put!(out, "{:>8}", ["EH_FRAME", "STACK", "RELRO"][kind as usize & 3])
                 }

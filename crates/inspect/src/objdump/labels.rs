@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use barelink_image::elf::{Place, abi};
 use barelink_image::{Elf, Section, Symbol, hex};
 
-use crate::gnu::view;
+use crate::gnu::{has_control, view};
 
 #[derive(Clone, Copy)]
 pub struct Label<'e> {
@@ -94,7 +94,7 @@ pub fn push_label(text: &mut String, address: u64, label: Option<Label>, section
     let name = if demangles { view::demangled(name) } else { name.into() };
     text.push_str(" <");
     match str::from_utf8(&name) {
-        Ok(name) if !name.bytes().fold(false, |found, byte| found | byte.is_ascii_control()) => text.push_str(name),
+        Ok(name) if !has_control(name.as_bytes()) => text.push_str(name),
         _ => text.extend(name.escape_ascii().map(char::from)),
     }
     if address != base {

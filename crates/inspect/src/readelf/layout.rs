@@ -39,7 +39,8 @@ impl Readelf<'_, '_> {
             } else {
                 out.bytes(" ").hex(address, 2 * elf.header.encoding.word_size());
                 out.bytes(" ").hex(offset, 6).bytes(" ").hex(size, 6).bytes(" ").hex(entry_size, 2);
-                putln!(out, " {flags:>3} {link:2} {info:3} {alignment:2}");
+                out.spaces(4 - flags.len().min(3)).bytes(flags).bytes(" ").decimal(link.into(), 2);
+                out.bytes(" ").decimal(info.into(), 3).bytes(" ").decimal(alignment, 2).end_line();
             }
         }
         putln!(
@@ -54,8 +55,11 @@ impl Readelf<'_, '_> {
     }
 
     fn section_kind(&self, abi::SectionType(kind): abi::SectionType) -> String {
-        const STANDARD: &str = "NULL,PROGBITS,SYMTAB,STRTAB,RELA,HASH,DYNAMIC,NOTE,NOBITS,REL,SHLIB,DYNSYM,,,\
-            INIT_ARRAY,FINI_ARRAY,PREINIT_ARRAY,GROUP,SYMTAB SECTION INDICES,RELR";
+        #[rustfmt::skip]
+        const STANDARD: [&str; 20] = [
+            "NULL", "PROGBITS", "SYMTAB", "STRTAB", "RELA", "HASH", "DYNAMIC", "NOTE", "NOBITS", "REL", "SHLIB",
+            "DYNSYM", "", "", "INIT_ARRAY", "FINI_ARRAY", "PREINIT_ARRAY", "GROUP", "SYMTAB SECTION INDICES", "RELR",
+        ];
         let name = match (kind, self.elf.header.machine) {
             (0x6fff_fff5, _) => "GNU_ATTRIBUTES",
             (0x6fff_fff6, _) => "GNU_HASH",
@@ -66,8 +70,7 @@ impl Readelf<'_, '_> {
             (0x7000_0002, abi::EM_ARM) => "ARM_PREEMPTMAP",
             (0x7000_0003, abi::EM_ARM) => "ARM_ATTRIBUTES",
             (0x7000_0003, abi::EM_RISCV) => "RISCV_ATTRIBUTES",
-            (1, _) => "PROGBITS",
-            _ => STANDARD.split(',').nth(kind as usize).unwrap_or_default(),
+            _ => STANDARD.get(kind as usize).copied().unwrap_or_default(),
         };
         if name.is_empty() {
             reserved_kind(kind).unwrap_or_else(|| format!("{kind:08x}: <unknown>"))
@@ -136,9 +139,7 @@ impl Readelf<'_, '_> {
 
     fn print_segment(&mut self, segment: &Segment) {
         let kind = match (segment.kind.0, self.elf.header.machine) {
-            (kind @ 0..=7, _) => {
-                crate::gnu::view::SEGMENT_KINDS.split(' ').nth(kind as usize).unwrap_or_default().into()
-            }
+            (kind @ 0..=7, _) => crate::gnu::view::SEGMENT_KINDS[kind as usize].into(),
             (kind @ 0x6474_e550..=0x6474_e553, _) => {
                 ["GNU_EH_FRAME", "GNU_STACK", "GNU_RELRO", "GNU_PROPERTY"][kind as usize & 3].into()
             }

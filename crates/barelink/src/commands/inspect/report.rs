@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use barelink_chips::Chip;
 use barelink_diag::{Result, say};
-use barelink_image::{Firmware, InputFile, OutputFile};
+use barelink_image::{Firmware, InputFile, OutputFile, heap};
 use barelink_inspect::diff::Diff;
 use barelink_inspect::report::budget::{Budget, Verdict};
 use barelink_inspect::report::{Checks, Grouping, LinkMap, Report};
@@ -99,6 +99,7 @@ fn exit_code(verdicts: Result<Vec<Verdict>>) -> ExitCode {
 
 impl ReportArgs {
     pub fn run(self) -> ExitCode {
+        heap::prepare(0);
         exit_code(self.report())
     }
 
@@ -131,6 +132,7 @@ impl ReportArgs {
 
 impl DiffArgs {
     pub fn run(self) -> ExitCode {
+        heap::prepare(0);
         exit_code(self.diff())
     }
 
