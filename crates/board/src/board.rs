@@ -5,7 +5,7 @@ use barelink_diag::catalog::project::{NOT_LOADED, NOT_SIMULATED, SIMULATED_FAULT
 use barelink_diag::{Diagnostic, Result};
 use barelink_fel::{Client, Command, Plan, Rules};
 use barelink_image::Firmware;
-use barelink_sim::{Core, Cpu, Fault, Kind, Memory, Register, Semihost, Stop};
+use barelink_sim::{Core, Cpu, Fault, Kind, Memory, Semihost, Stop};
 
 use crate::bus::BoardBus;
 use crate::outside::Outside;
@@ -194,8 +194,8 @@ impl Board {
             Stop::Breakpoint if self.returns_to_rom && pc == rom::RETURN_ADDRESS => End::Returned,
             Stop::Breakpoint if !has_exited => {
                 if self.exit == Some(pc) && self.exited.is_none() {
-                    let first_argument = Register::General(if matches!(self.core, Core::Arm(_)) { 0 } else { 10 });
-                    self.exited = self.cpu.register(first_argument).map(|value| (value.bits as i32, self.cpu.cycles()));
+                    self.exited =
+                        self.cpu.register(self.cpu.argument(0)).map(|value| (value.bits as i32, self.cpu.cycles()));
                 }
                 return self.breakpoints.contains(&pc).then_some(Pause::Breakpoint);
             }

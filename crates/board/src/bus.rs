@@ -67,13 +67,13 @@ impl BoardBus {
         if access.size == 8 {
             bits |= self.read_register(word.wrapping_add(4)) << 32;
         }
-        Ok(Value::known(bits & mask(access)))
+        Ok(Value::known(bits & access.mask()))
     }
 
     #[inline(never)]
     fn store_register(&mut self, access: Access, value: Value) -> Result<(), BusError> {
         let (word, shift) = (self.begin(access)?, access.address % 4 * 8);
-        let (bits, mask) = ((value.bits & mask(access)) << shift, mask(access) << shift);
+        let (bits, mask) = ((value.bits & access.mask()) << shift, access.mask() << shift);
         (self.polled.1, self.outside.deaf) = (0, None);
         for (address, half) in [(word, 0), (word.wrapping_add(4), 32)].into_iter().filter(|(_, half)| mask >> half != 0)
         {
@@ -82,10 +82,6 @@ impl BoardBus {
         }
         Ok(())
     }
-}
-
-fn mask(access: Access) -> u64 {
-    u64::MAX >> (64 - 8 * u32::from(access.size))
 }
 
 impl Bus for BoardBus {

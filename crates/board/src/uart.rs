@@ -24,6 +24,8 @@ impl Side {
 
 pub trait Uart {
     fn name(&self) -> &'static str;
+    /// Whether it has a clock and is out of reset.
+    fn is_running(&self) -> bool;
     /// The steps that one direction still lacks, each with its register.
     fn missing(&self, side: Side, settings: Settings) -> Vec<String>;
 }
@@ -84,6 +86,7 @@ impl Uart16550 {
     /// `None` for an offset that is not one of the common registers.
     pub fn read(&self, offset: u32, uart: &impl Uart, outside: &mut Outside) -> Option<u32> {
         Some(match (offset, self.divisor_is_exposed()) {
+            _ if !uart.is_running() => outside.read_dead(uart),
             (Self::DATA, true) => self.divisor & 0xff,
             (Self::DATA, false) => outside.receive(uart),
             (Self::INTERRUPT_ENABLE, true) => self.divisor >> 8,
@@ -99,6 +102,9 @@ impl Uart16550 {
     /// The registers after a write.
     #[must_use]
     pub fn written(mut self, offset: u32, value: u32, uart: &impl Uart, outside: &mut Outside) -> Self {
+        if !uart.is_running() {
+            return self.written_dead(offset, value, uart, outside);
+        }
         let byte = value & 0xff;
         match (offset, self.divisor_is_exposed()) {
             (Self::DATA, false) => outside.transmit(uart, byte as u8),
@@ -118,8 +124,7 @@ impl Uart16550 {
     }
 
     /// The same while the UART is not running. A write meant for the divisor is no attempt to send.
-    #[must_use]
-    pub fn written_dead(self, offset: u32, value: u32, uart: &impl Uart, outside: &mut Outside) -> Self {
+    fn written_dead(self, offset: u32, value: u32, uart: &impl Uart, outside: &mut Outside) -> Self {
         outside.write_dead(uart, offset == Self::DATA && !self.lost_exposure);
         Self {
             lost_exposure: if offset == Self::LINE_CONTROL { value & 0x80 != 0 } else { self.lost_exposure },

@@ -89,6 +89,12 @@ impl Cpu {
         either!(&mut self.0, engine => engine.run(bus, budget))
     }
 
+    /// Like [`Self::run`], but only for as long as the core is in a delay, fill or copy loop, whose rounds it takes
+    /// many at a time. Elsewhere it returns [`Stop::Budget`] after a few instructions, or none.
+    pub fn hurry(&mut self, bus: &mut dyn Bus, budget: u64) -> Stop {
+        either!(&mut self.0, engine => engine.hurry(bus, budget))
+    }
+
     /// Stops before the instruction at `address`, which may carry the Thumb bit. Running again gets past it.
     pub fn add_breakpoint(&mut self, address: u64) {
         either!(&mut self.0, engine => engine.add_breakpoint(address & !1));
@@ -135,11 +141,6 @@ impl Cpu {
         either!(&self.0, engine => engine.clock.cycles())
     }
 
-    /// Lets time pass without running anything.
-    pub fn advance(&mut self, cycles: u64) {
-        either!(&mut self.0, engine => engine.clock.skip(cycles));
-    }
-
     /// Lets time pass until SysTick next reaches zero. `false` if it is not running.
     pub fn skip_to_timer(&mut self) -> bool {
         let Kind::Arm(engine) = &mut self.0 else { return false };
@@ -153,15 +154,12 @@ impl Cpu {
 
     /// The size of a pointer, in bytes.
     pub fn word_size(&self) -> u8 {
-        match &self.0 {
-            Kind::Arm(_) => 4,
-            Kind::RiscV(engine) => (engine.core.xlen / 8) as u8,
-        }
+        either!(&self.0, engine => (engine.core.width() / 8) as u8)
     }
 
-    /// The register that holds the first argument and the result of a call.
-    pub(crate) fn first_argument(&self) -> u8 {
-        if matches!(self.0, Kind::Arm(_)) { 0 } else { barelink_isa::riscv::A0 }
+    /// The register for an argument of a call. The first also takes the result.
+    pub fn argument(&self, index: u8) -> Register {
+        Register::General(index + if matches!(self.0, Kind::Arm(_)) { 0 } else { barelink_isa::riscv::A0 })
     }
 
     pub(crate) fn with_port<T>(&mut self, bus: &mut dyn Bus, action: impl FnOnce(&mut Port) -> T) -> T {

@@ -6,7 +6,9 @@
 
 use std::ops::Range;
 
-use crate::{Access, AccessKind, Bus, BusError, Call, Decides, Fault, Origin, Stop, UndefinedUse, Value};
+use crate::bus::mask;
+use crate::loops::Role;
+use crate::{Access, AccessKind, Bus, BusError, Call, Decides, Fault, Fill, Origin, Stop, UndefinedUse, Value};
 
 const SLOTS: usize = 2048;
 const EMPTY: u64 = u64::MAX;
@@ -26,6 +28,16 @@ pub(crate) trait Processor {
 
     /// Takes an interrupt if one is ready. Returns the cycles until a timer needs the next look.
     fn poll(&mut self, port: &mut Port) -> Result<u64, Stop>;
+
+    /// `None` unless the instruction is linear, and all that it reads is defined.
+    fn role(&self, instruction: &Self::Instruction) -> Option<Role>;
+
+    /// The bits in a register.
+    fn width(&self) -> u32;
+
+    fn general(&self, number: u8) -> Value;
+
+    fn set_general(&mut self, number: u8, value: Value);
 }
 
 #[derive(Clone, Copy, Default)]
@@ -43,6 +55,16 @@ impl Clock {
     pub fn skip(&mut self, cycles: u64) {
         self.skipped = self.skipped.wrapping_add(cycles);
     }
+}
+
+/// The registers in a mask, from the lowest.
+#[inline]
+pub(crate) fn listed(mut mask: u32) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || {
+        let lowest = mask.trailing_zeros() as u8;
+        mask &= mask.wrapping_sub(1);
+        (lowest < 32).then_some(lowest)
+    })
 }
 
 fn slot(address: u64) -> usize {
@@ -67,7 +89,7 @@ pub(crate) struct Port<'a> {
     tags: &'a mut Tags,
     pub clock: Clock,
     pub pc: u64,
-    poll_at: u64,
+    pub poll_at: u64,
 }
 
 fn stop_for(error: BusError, address: u64, kind: AccessKind) -> Stop {
@@ -86,7 +108,7 @@ impl Port<'_> {
 
     #[inline(always)]
     pub fn load(&mut self, address: u64, size: u8) -> Result<Value, Stop> {
-        let mask = u64::MAX >> (64 - 8 * size);
+        let mask = mask(size);
         match self.bus.load(self.access(address, size)) {
             Ok(value) if value.undefined & mask == 0 => Ok(Value::known(value.bits & mask)),
             Ok(value) => Ok(value.moved(|bits| bits & mask)),
@@ -97,14 +119,31 @@ impl Port<'_> {
     #[inline(always)]
     pub fn store(&mut self, address: u64, size: u8, value: Value) -> Result<(), Stop> {
         if address < self.tags.span.end && address + u64::from(size) > self.tags.span.start {
-            self.forget_code(address, size);
+            self.forget_code(address, size.into());
         }
-        let value = value.moved(|bits| bits & u64::MAX >> (64 - 8 * size));
+        let value = value.moved(|bits| bits & mask(size));
         self.bus.store(self.access(address, size), value).map_err(|error| stop_for(error, address, AccessKind::Store))
     }
 
-    fn forget_code(&mut self, address: u64, size: u8) {
-        for start in ((address & !1).saturating_sub(2)..address + u64::from(size)).step_by(2) {
+    pub fn bus(&mut self) -> &mut dyn Bus {
+        self.bus
+    }
+
+    pub fn fill(&mut self, fill: Fill) -> bool {
+        let (is_taken, length) = (self.bus.store_block(fill), fill.bytes.len() as u64);
+        if is_taken && fill.address < self.tags.span.end && fill.address + length > self.tags.span.start {
+            self.forget_code(fill.address, length);
+        }
+        is_taken
+    }
+
+    /// The instruction at `pc`, if the cache has it.
+    pub fn cached<'i, Instruction>(&self, key: u64, instructions: &'i [Instruction]) -> Option<&'i Instruction> {
+        (self.tags.keys[slot(self.pc)] == key).then(|| &instructions[slot(self.pc)])
+    }
+
+    fn forget_code(&mut self, address: u64, length: u64) {
+        for start in ((address & !1).saturating_sub(2)..address + length).step_by(2) {
             let key = &mut self.tags.keys[slot(start)];
             if *key as u32 == start as u32 {
                 *key = EMPTY;
@@ -183,7 +222,7 @@ impl<P: Processor> Engine<P> {
         })
     }
 
-    fn connected<T>(
+    pub fn connected<T>(
         &mut self,
         bus: &mut dyn Bus,
         action: impl FnOnce(&mut Self, &mut Port, &mut [P::Instruction]) -> T,

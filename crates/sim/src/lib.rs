@@ -13,13 +13,14 @@ mod bus;
 mod cpu;
 mod engine;
 mod float;
+mod loops;
 mod memory;
 mod riscv;
 mod semihost;
 mod stop;
 mod value;
 
-pub use bus::{Access, Bus, BusError, Call, Decides, UndefinedUse};
+pub use bus::{Access, Bus, BusError, Call, Decides, Fill, UndefinedUse};
 pub use cpu::{Core, Cpu, Register};
 pub use memory::{Kind, Memory};
 pub use semihost::Semihost;

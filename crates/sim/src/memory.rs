@@ -4,9 +4,10 @@
 //! nor a snapshot costs much.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::rc::Rc;
 
-use crate::{Access, Bus, BusError, Origin, Value};
+use crate::bus::mask;
+use crate::{Access, Bus, BusError, Fill, Origin, Value};
 
 const PAGE_SIZE: usize = 4096;
 /// Room after a page's last byte, so that every access can be made on eight bytes and masked.
@@ -31,17 +32,12 @@ struct Region {
     range: Range<u64>,
     kind: Kind,
     /// Grows up to the highest page written.
-    pages: Vec<Option<Arc<Page>>>,
+    pages: Vec<Option<Rc<Page>>>,
 }
 
 #[derive(Clone, Default)]
 pub struct Memory {
     regions: Vec<Region>,
-}
-
-#[inline]
-fn mask(size: u8) -> u64 {
-    u64::MAX >> (64 - 8 * u32::from(size))
 }
 
 #[inline]
@@ -72,7 +68,7 @@ impl Region {
     fn add_page(&mut self, number: usize) {
         let (bits, undefined) = self.blank();
         self.pages.resize(self.pages.len().max(number + 1), None);
-        self.pages[number] = Some(Arc::new(Page { bits: [bits; _], undefined: [undefined; _] }));
+        self.pages[number] = Some(Rc::new(Page { bits: [bits; _], undefined: [undefined; _] }));
     }
 
     #[inline]
@@ -80,7 +76,7 @@ impl Region {
         if self.pages.get(number).is_none_or(Option::is_none) {
             self.add_page(number);
         }
-        self.pages[number].as_mut().map(Arc::make_mut)
+        self.pages[number].as_mut().map(Rc::make_mut)
     }
 }
 
@@ -159,6 +155,22 @@ impl Memory {
         true
     }
 
+    /// `false` on reaching a byte that is unmapped, undefined or on a page that was never written.
+    pub fn read_defined(&self, mut address: u64, mut bytes: &mut [u8]) -> bool {
+        while !bytes.is_empty() {
+            let Some(region) = self.region(address) else { return false };
+            let (now, rest) = bytes.split_at_mut(region.room(address).min(bytes.len()));
+            let (number, at) = region.locate(address);
+            let Some(Some(page)) = region.pages.get(number) else { return false };
+            if page.undefined[at..at + now.len()].iter().fold(0, |all, one| all | one) != 0 {
+                return false;
+            }
+            now.copy_from_slice(&page.bits[at..at + now.len()]);
+            (address, bytes) = (address + now.len() as u64, rest);
+        }
+        true
+    }
+
     /// `false` on reaching an unmapped byte.
     pub fn read_bytes(&self, address: u64, bytes: &mut [u8]) -> bool {
         bytes.iter_mut().enumerate().all(|(index, byte)| {
@@ -178,6 +190,19 @@ impl Bus for Memory {
 
     fn store(&mut self, access: Access, value: Value) -> Result<(), BusError> {
         if self.write(access.address, access.size, value) { Ok(()) } else { Err(BusError::Fault) }
+    }
+
+    fn is_plain(&self, _range: Range<u64>, _is_store: bool) -> bool {
+        true
+    }
+
+    fn load_block(&mut self, address: u64, _size: u8, bytes: &mut [u8]) -> bool {
+        self.read_defined(address, bytes)
+    }
+
+    fn store_block(&mut self, Fill { address, bytes, .. }: Fill) -> bool {
+        let fits = |region: &Region| region.kind == Kind::Ram && region.range.end - address >= bytes.len() as u64;
+        self.region(address).is_some_and(fits) && self.write_bytes(address, bytes)
     }
 }
 

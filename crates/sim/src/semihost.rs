@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use crate::engine::Port;
-use crate::{Bus, Cpu, Register, Stop, Value};
+use crate::{Bus, Cpu, Stop, Value};
 
 const OPEN: u64 = 0x01;
 const CLOSE: u64 = 0x02;
@@ -50,10 +50,7 @@ pub struct Semihost {
     pub output: Vec<u8>,
     /// What the program will read. When it is empty, a read finds the end of the file.
     pub input: VecDeque<u8>,
-    /// The answer to the C library's question where to put these. Zeros make it use its own symbols.
-    pub heap: Range<u64>,
-    pub stack: Range<u64>,
-    pub features_position: usize,
+    features_position: usize,
 }
 
 /// One call: its argument, which mostly points to a block of words.
@@ -83,9 +80,8 @@ impl Request<'_, '_> {
 impl Semihost {
     /// Answers the call at which the core stopped, and moves past it. Gives the status if the program exits.
     pub fn serve(&mut self, cpu: &mut Cpu, bus: &mut dyn Bus) -> Result<Option<i32>, Stop> {
-        let (first, word_size) = (cpu.first_argument(), cpu.word_size());
-        let [operation, argument] =
-            [first, first + 1].map(|at| cpu.register(Register::General(at)).map_or(0, |it| it.bits));
+        let word_size = cpu.word_size();
+        let [operation, argument] = [0, 1].map(|index| cpu.register(cpu.argument(index)).map_or(0, |it| it.bits));
         if let EXIT | EXIT_EXTENDED = operation {
             let (reason, status) = cpu.with_port(bus, |port| {
                 let mut request = Request { port, argument, word_size };
@@ -95,7 +91,7 @@ impl Semihost {
             return Ok(Some(if reason == APPLICATION_EXIT { status as i32 } else { 1 }));
         }
         let result = cpu.with_port(bus, |port| self.answer(operation, &mut Request { port, argument, word_size }))?;
-        cpu.set_register(Register::General(first), Value::known(result));
+        cpu.set_register(cpu.argument(0), Value::known(result));
         cpu.finish_semihosting();
         Ok(None)
     }
@@ -148,7 +144,8 @@ impl Semihost {
             }
             HEAP_INFO => {
                 let block = request.word(0)?;
-                request.put(block, word_size, [self.heap.start, self.heap.end, self.stack.end, self.stack.start])?
+                // Zeros make the C library use its own symbols.
+                request.put(block, word_size, [0; 4])?
             }
             ELAPSED => request.put(argument, 4, [cycles, cycles >> 32])?,
             TICK_FREQUENCY => CYCLES_PER_SECOND,

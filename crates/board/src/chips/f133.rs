@@ -78,13 +78,11 @@ impl F133 {
     }
 }
 
-impl Port<'_> {
+impl Uart for Port<'_> {
     fn is_running(&self) -> bool {
         self.chip.registers.get(UART_GATE_AND_RESET) >> self.index & 0x1_0001 == 0x1_0001
     }
-}
 
-impl Uart for Port<'_> {
     fn name(&self) -> &'static str {
         UART_NAMES[self.index]
     }
@@ -128,9 +126,8 @@ impl Peripherals for F133 {
         if let Some((index, offset)) = locate(address, UARTS, UART_SIZE, UART_NAMES.len()) {
             let uart = Port { chip: self, index };
             return match offset {
-                _ if !uart.is_running() => Some(outside.read_dead(&uart)),
                 // Bits 1 and 2: the transmit FIFO has room, and is empty. Bit 3: the receive FIFO is not.
-                UART_STATUS => Some(0b110 | u32::from(outside.can_receive(&uart)) << 3),
+                UART_STATUS if uart.is_running() => Some(0b110 | u32::from(outside.can_receive(&uart)) << 3),
                 _ => self.uarts[index].read(offset, &uart, outside),
             };
         }
@@ -143,11 +140,11 @@ impl Peripherals for F133 {
     fn write(&mut self, store: Store, outside: &mut Outside) {
         if let Some((index, offset)) = locate(store.address, UARTS, UART_SIZE, UART_NAMES.len()) {
             let uart = Port { chip: self, index };
-            if !uart.is_running() {
-                self.uarts[index] = self.uarts[index].written_dead(offset, store.bits, &uart, outside);
+            let is_running = uart.is_running();
+            self.uarts[index] = self.uarts[index].written(offset, store.bits, &uart, outside);
+            if !is_running {
                 return;
             }
-            self.uarts[index] = self.uarts[index].written(offset, store.bits, &uart, outside);
         }
         self.registers.store(store);
         if store.address == UART_GATE_AND_RESET {

@@ -135,13 +135,13 @@ impl Port<'_> {
     fn power_bit(&self) -> u32 {
         3 + self.index as u32
     }
-
-    fn is_running(&self) -> bool {
-        self.chip.registers.bit(POWER, self.power_bit())
-    }
 }
 
 impl Uart for Port<'_> {
+    fn is_running(&self) -> bool {
+        self.chip.registers.bit(POWER, self.power_bit())
+    }
+
     fn name(&self) -> &'static str {
         ["UART0", "UART1"][self.index]
     }
@@ -173,12 +173,7 @@ impl Peripherals for Lpc2148 {
 
     fn read(&mut self, address: u32, outside: &mut Outside) -> Option<u32> {
         if let Some((index, offset)) = locate(address, UARTS, BLOCK_SIZE, 2) {
-            let uart = Port { chip: self, index };
-            return if uart.is_running() {
-                self.uarts[index].read(offset, &uart, outside)
-            } else {
-                Some(outside.read_dead(&uart))
-            };
+            return self.uarts[index].read(offset, &Port { chip: self, index }, outside);
         }
         if let Some((timer, TIMER_COUNT)) = locate(address, TIMERS, BLOCK_SIZE, 2) {
             self.count(timer, outside.cycle);
@@ -192,12 +187,12 @@ impl Peripherals for Lpc2148 {
     fn write(&mut self, store: Store, outside: &mut Outside) {
         if let Some((index, offset)) = locate(store.address, UARTS, BLOCK_SIZE, 2) {
             let uart = Port { chip: self, index };
-            if !uart.is_running() {
-                self.uarts[index] = self.uarts[index].written_dead(offset, store.bits, &uart, outside);
-                return;
-            }
+            let is_running = uart.is_running();
             self.uarts[index] = self.uarts[index].written(offset, store.bits, &uart, outside);
-            return self.registers.store(store);
+            if is_running {
+                self.registers.store(store);
+            }
+            return;
         }
         (0..2).for_each(|timer| self.count(timer, outside.cycle));
         if let Some((pll, PLL_FEED)) = locate(store.address, PLLS, PLL_SIZE, 2) {

@@ -189,7 +189,7 @@ impl Stm32f411 {
 
     fn write_usart(&mut self, store: Store, usart: &Usart, outside: &mut Outside) {
         let (uart, is_data) = (Port { chip: self, usart }, store.address == usart.base + DR);
-        if !usart.gate.is_running(&self.registers) {
+        if !uart.is_running() {
             outside.write_dead(&uart, is_data);
         } else if is_data {
             outside.transmit(&uart, store.bits as u8);
@@ -249,6 +249,10 @@ impl Port<'_> {
 }
 
 impl Uart for Port<'_> {
+    fn is_running(&self) -> bool {
+        self.usart.gate.is_running(&self.chip.registers)
+    }
+
     fn name(&self) -> &'static str {
         self.usart.name
     }
@@ -256,7 +260,7 @@ impl Uart for Port<'_> {
     fn missing(&self, side: Side, settings: Settings) -> Vec<String> {
         let (registers, &Usart { name, base, gate, .. }) = (&self.chip.registers, self.usart);
         let mut steps = [gate.missing(registers, name), self.missing_pin(side)].concat();
-        if !gate.is_running(registers) {
+        if !self.is_running() {
             return steps;
         }
         let direction = if side == Side::Transmit { (3, "its transmitter", "TE") } else { (2, "its receiver", "RE") };
@@ -294,7 +298,7 @@ impl Peripherals for Stm32f411 {
         if let Some(usart) = locate_usart(address) {
             let uart = Port { chip: self, usart };
             return match address - usart.base {
-                _ if !usart.gate.is_running(&self.registers) => Some(outside.read_dead(&uart)),
+                _ if !uart.is_running() => Some(outside.read_dead(&uart)),
                 SR => Some(uart.status(outside)),
                 DR => Some(outside.receive(&uart)),
                 _ => None,

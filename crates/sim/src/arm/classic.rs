@@ -47,6 +47,11 @@ pub(super) struct Modes {
     coprocessor: BTreeMap<u32, Word>,
 }
 
+/// Whether an `mcr` is to CP15's c7, which takes commands and holds nothing.
+pub(super) fn maintains_cache(encoding: u32) -> bool {
+    encoding & 0x00ef_0f00 == 0x0007_0f00
+}
+
 fn bank(mode: u32) -> usize {
     match mode & MODE {
         USER_MODE | SYSTEM_MODE => 0,

@@ -6,6 +6,7 @@ mod cortex_m;
 mod dsp;
 mod execute;
 mod float;
+mod linear;
 mod quick;
 mod system_space;
 mod transfer;
@@ -13,6 +14,7 @@ mod transfer;
 use barelink_isa::arm::{self as isa, Features, Instruction, ItState, LR, Op, PC, SP, Thumb};
 
 use crate::engine::{Clock, Port, Processor};
+use crate::loops::Role;
 use crate::value::Word;
 use crate::{Fault, Origin, Register, Stop, Value};
 use quick::Quick;
@@ -214,7 +216,11 @@ impl Processor for Arm {
         };
         // An instruction that the core lacks faults only if its condition holds, so that is left to `execute`.
         let op = if instruction.lack(&self.features).is_some() { Op::Unknown } else { instruction.op };
-        let instruction = Instruction { op, ..instruction };
+        let mut instruction = Instruction { op, ..instruction };
+        // There is no cache to maintain, and start-up does that in long loops.
+        if op == Op::Mcr && !self.microcontroller && classic::maintains_cache(instruction.encoding) {
+            instruction = Instruction { op: Op::Nop, rd: isa::NONE, rn: isa::NONE, rm: isa::NONE, ..instruction };
+        }
         Ok((Quick::of(&instruction, self.pc, self.it_state).unwrap_or(Quick::GENERAL), instruction))
     }
 
@@ -229,5 +235,21 @@ impl Processor for Arm {
         }
         self.poll_interrupt_lines();
         Ok(u64::MAX)
+    }
+
+    fn role(&self, (quick, instruction): &Self::Instruction) -> Option<Role> {
+        self.role_of(quick, instruction)
+    }
+
+    fn width(&self) -> u32 {
+        32
+    }
+
+    fn general(&self, number: u8) -> Value {
+        self.r[usize::from(number & 31)].wide()
+    }
+
+    fn set_general(&mut self, number: u8, value: Value) {
+        self.r[usize::from(number & 31)].assign(value.low());
     }
 }

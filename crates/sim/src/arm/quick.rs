@@ -13,10 +13,10 @@ use crate::engine::Port;
 
 /// Registers past the architecture's: one that stays zero, and one for results that are thrown away.
 pub(super) const ZERO: u8 = 16;
-const SINK: u8 = 17;
+pub(super) const SINK: u8 = 17;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     General,
     Add,
     Subtract,
@@ -42,21 +42,21 @@ enum Kind {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Quick {
-    kind: Kind,
+    pub(super) kind: Kind,
     condition: u8,
     next_it_state: ItState,
-    rd: u8,
-    rn: u8,
-    rm: u8,
+    pub(super) rd: u8,
+    pub(super) rn: u8,
+    pub(super) rm: u8,
     rotation: u8,
     /// Receives a transfer's base plus offset.
-    written_back: u8,
-    mask: u32,
+    pub(super) written_back: u8,
+    pub(super) mask: u32,
     number: u32,
     /// For logic, the flags that it sets. For a transfer, all ones if the offset applies before the access.
-    selection: u32,
+    pub(super) selection: u32,
     /// The bit of `rm` that is shifted out last.
-    carry_bit: u32,
+    pub(super) carry_bit: u32,
     next: u32,
 }
 
@@ -76,6 +76,12 @@ impl Quick {
         carry_bit: 0,
         next: 0,
     };
+
+    /// The last operand, for this value of `rm`.
+    #[inline(always)]
+    pub(super) fn operand(&self, m: u32) -> u32 {
+        (m.rotate_right(self.rotation.into()) & self.mask).wrapping_add(self.number)
+    }
 
     /// `None` if the instruction has no short cut.
     pub fn of(it: &Instruction, pc: u32, it_state: ItState) -> Option<Self> {
@@ -160,7 +166,7 @@ impl Arm {
             }
         }
         let (a, m) = (n.bits, m.bits);
-        let b = (m.rotate_right(it.rotation.into()) & it.mask).wrapping_add(it.number);
+        let b = it.operand(m);
         let mut next = it.next;
         let address = a.wrapping_add(b & it.selection);
         let is_microcontroller = self.microcontroller;

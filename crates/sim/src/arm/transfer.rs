@@ -8,18 +8,9 @@ use barelink_isa::sign_extend;
 
 use super::classic::USER_MODE;
 use super::{Arm, system_space};
-use crate::engine::Port;
+use crate::engine::{Port, listed};
 use crate::value::Word;
 use crate::{AccessKind, Decides, Fault, Stop};
-
-/// The registers in a list, from the lowest.
-fn listed(mut list: u32) -> impl Iterator<Item = u8> {
-    std::iter::from_fn(move || {
-        let lowest = list.trailing_zeros() as u8;
-        list &= list.wrapping_sub(1);
-        (lowest < 16).then_some(lowest)
-    })
-}
 
 impl Arm {
     /// The address to use. Before ARMv6 the low bits are dropped; later cores fault, or allow single transfers.

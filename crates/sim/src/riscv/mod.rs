@@ -4,6 +4,7 @@
 
 mod execute;
 mod float;
+mod linear;
 mod privileged;
 mod quick;
 
@@ -12,13 +13,15 @@ use std::sync::Arc;
 use barelink_isa::riscv::{self as isa, Instruction, Isa, Op};
 
 use crate::engine::{Clock, Port, Processor};
+use crate::loops::Role;
 use crate::{AccessKind, Fault, Origin, Register, Stop, Value};
 use privileged::{Csrs, FCSR, MSTATUS, MTVEC};
 
 #[derive(Clone)]
 pub(crate) struct RiscV {
     isa: Arc<Isa>,
-    pub xlen: u32,
+    xlen: u32,
+    has_float: bool,
     /// The bits that must be clear in the address of an instruction.
     code_alignment: u64,
     pc: u64,
@@ -35,6 +38,7 @@ impl RiscV {
         Self {
             isa: Arc::new(isa.clone()),
             xlen: isa.xlen(),
+            has_float: isa.has("f"),
             code_alignment: if isa.has("zca") { 1 } else { 3 },
             pc: 0,
             x,
@@ -148,5 +152,21 @@ impl Processor for RiscV {
     fn poll(&mut self, _port: &mut Port) -> Result<u64, Stop> {
         self.take_interrupt();
         Ok(u64::MAX)
+    }
+
+    fn role(&self, instruction: &Instruction) -> Option<Role> {
+        self.role_of(instruction)
+    }
+
+    fn width(&self) -> u32 {
+        self.xlen
+    }
+
+    fn general(&self, number: u8) -> Value {
+        self.get(number)
+    }
+
+    fn set_general(&mut self, number: u8, value: Value) {
+        self.set(number, value);
     }
 }

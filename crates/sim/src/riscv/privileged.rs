@@ -146,7 +146,7 @@ impl RiscV {
             self.csrs.counter_offsets[index] = new.wrapping_sub(count);
             return;
         }
-        let writable_status = self.unsigned(u64::MAX) >> 1 & if self.isa.has("f") { !0 } else { !FLOAT_STATE };
+        let writable_status = self.unsigned(u64::MAX) >> 1 & if self.has_float { !0 } else { !FLOAT_STATE };
         let csrs = &mut self.csrs;
         match number {
             FFLAGS => csrs.fcsr = csrs.fcsr & !31 | value.bits as u8 & 31,
@@ -171,7 +171,7 @@ impl RiscV {
         if number >> 8 & 3 > self.csrs.level && !is_vendors {
             return Err(Fault::Privilege.into());
         } else if is_float && !self.csrs.float_is_on() {
-            return Err(if self.isa.has("f") { Fault::FpuOff } else { Fault::Lacks("f") }.into());
+            return Err(if self.has_float { Fault::FpuOff } else { Fault::Lacks("f") }.into());
         }
         let old = self.read_csr(number, port.clock);
         let operand =

@@ -2,6 +2,7 @@
 
 mod board;
 mod exceptions;
+mod loops;
 mod programs;
 mod qemu;
 mod stops;

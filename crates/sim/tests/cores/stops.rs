@@ -19,7 +19,7 @@ fn board_for(target: &str, code: &str, core: Option<Core>) -> Board {
     core.map_or_else(|| Board::load(&elf), |core| Board::load_for(&elf, &core))
 }
 
-fn board(target: &str, code: &str) -> Board {
+pub fn board(target: &str, code: &str) -> Board {
     board_for(target, code, None)
 }
 
