@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use barelink_image::{RunAddress, Symbol};
+use barelink_image::elf::abi;
+use barelink_image::{Firmware, RunAddress, Symbol};
 use barelink_isa::{arm, riscv};
 use barelink_sim::Core;
 
@@ -62,71 +63,112 @@ impl Instruction {
     }
 }
 
-/// Visits the instructions in `ranges` that `symbols` vouch for: by mapping symbols, or else as parts of functions.
-pub fn visit(program: &Program, ranges: &[Range<u64>], symbols: &[Symbol], visit: &mut dyn FnMut(u64, Instruction)) {
-    let mut marks: Vec<(u64, u8)> = symbols.iter().filter_map(|it| Some((it.value, it.mapping()?))).collect();
-    // RISC-V assemblers do not mark the constants that a script places among the code.
-    if program.is_riscv() || marks.is_empty() {
-        for function in symbols.iter().filter(|symbol| symbol.is_function() && symbol.size > 0) {
-            let kind = if function.is_thumb { b't' } else { b'a' };
-            marks.extend([(function.address().0, kind), ((function.address() + function.size).0, b'.')]);
-        }
-    }
-    // Nor is every constant marked on ARM, but a variable's symbol ends the code before it.
-    marks
-        .extend(symbols.iter().filter(|it| it.kind == barelink_image::elf::abi::STT_OBJECT).map(|it| (it.value, b'.')));
-    marks.sort_by_key(|&(address, kind)| (address, kind != b'.', kind == b'd'));
-    for range in ranges {
-        let first = marks.partition_point(|mark| mark.0 < range.start);
-        for (index, &(start, kind)) in marks.iter().enumerate().skip(first).take_while(|(_, it)| it.0 < range.end) {
-            let end = marks.get(index + 1).map_or(range.end, |next| next.0.min(range.end));
-            if !matches!(kind, b'd' | b'.') {
-                decode(program, start..end, kind == b't', visit);
+/// The instructions that some symbols vouch for: by mapping symbols, or else as parts of functions.
+pub struct Code<'a> {
+    firmware: &'a Firmware<'a>,
+    /// In order: an address, and the mapping symbol's letter for what begins there, or `.` for nothing known.
+    marks: Vec<(u64, u8)>,
+}
+
+/// Says from the bits of a RISC-V instruction whether it is worth decoding, which is slow.
+type Sieve = fn(u32) -> bool;
+
+pub fn may_be_system(bits: u32) -> bool {
+    bits & 0x7f == 0x73
+}
+
+pub fn may_be_float(bits: u32) -> bool {
+    let is_compressed_transfer = bits & 1 == 0 && bits >> 13 & 1 == 1;
+    is_compressed_transfer || matches!(bits & 0x7f, 0x07 | 0x27 | 0x43 | 0x47 | 0x4b | 0x4f | 0x53)
+}
+
+impl<'a> Code<'a> {
+    pub fn new(firmware: &'a Firmware<'a>, symbols: &[Symbol]) -> Self {
+        let mut marks: Vec<(u64, u8)> = symbols.iter().filter_map(|it| Some((it.value, it.mapping()?))).collect();
+        // RISC-V assemblers do not mark the constants that a script places among the code.
+        if firmware.header.machine == abi::EM_RISCV || marks.is_empty() {
+            for function in symbols.iter().filter(|symbol| symbol.is_function() && symbol.size > 0) {
+                let kind = if function.is_thumb { b't' } else { b'a' };
+                marks.extend([(function.address().0, kind), ((function.address() + function.size).0, b'.')]);
             }
         }
+        // Nor is every constant marked on ARM, but a variable's symbol ends the code before it.
+        marks.extend(symbols.iter().filter(|it| it.kind == abi::STT_OBJECT).map(|it| (it.value, b'.')));
+        marks.sort_by_key(|&(address, kind)| (address, kind != b'.', kind == b'd'));
+        Self { firmware, marks }
     }
-}
 
-/// Visits all the code of the image.
-pub fn visit_all(program: &Program, visitor: &mut dyn FnMut(u64, Instruction)) {
-    let ranges: Vec<_> = program.loaded_sections().filter(|section| section.is_code()).map(run_range).collect();
-    visit(program, &ranges, program.symbols(), visitor);
-}
-
-fn decode(program: &Program, range: Range<u64>, thumb: bool, visit: &mut dyn FnMut(u64, Instruction)) {
-    let header = &program.firmware.header;
-    let bytes = program.firmware.bytes_at(RunAddress(range.start)).unwrap_or_default();
-    if header.has_big_endian_code() {
-        return;
+    pub fn all(&self) -> impl Iterator<Item = (u64, Instruction)> {
+        self.sifted(|_| true)
     }
-    let bytes = &bytes[..bytes.len().min((range.end - range.start) as usize)];
-    let (mut offset, mut it_state) = (0, arm::ItState::default());
-    loop {
-        let next = if program.is_riscv() {
-            let xlen = if header.encoding.is_64 { 64 } else { 32 };
-            riscv::decode_bytes(&bytes[offset..], xlen).map(|it| (it.size, Instruction::RiscV(it)))
-        } else {
-            let next = arm::decode_bytes(&bytes[offset..], thumb, it_state);
-            next.inspect(|it| it_state = it_state.after(it)).map(|it| (it.size, Instruction::Arm(it)))
-        };
-        let Some((size, instruction)) = next else { return };
-        visit(range.start + offset as u64, instruction);
-        offset += usize::from(size);
+
+    pub fn sifted(&self, sieve: Sieve) -> impl Iterator<Item = (u64, Instruction)> {
+        let sections = self.firmware.memory_sections().filter(|section| section.is_loaded() && section.is_code());
+        sections.flat_map(move |section| self.sifted_within(run_range(section), sieve))
+    }
+
+    pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (u64, Instruction)> {
+        self.sifted_within(range, |_| true)
+    }
+
+    fn sifted_within(&self, range: Range<u64>, sieve: Sieve) -> impl Iterator<Item = (u64, Instruction)> {
+        let [first, last] = [range.start, range.end].map(|at| self.marks.partition_point(|mark| mark.0 < at));
+        (first..last).filter(|&index| !matches!(self.marks[index].1, b'd' | b'.')).flat_map(move |index| {
+            let (start, kind) = self.marks[index];
+            let end = self.marks.get(index + 1).map_or(range.end, |next| next.0.min(range.end));
+            self.decode(start..end, kind == b't', sieve)
+        })
+    }
+
+    fn decode(&self, range: Range<u64>, thumb: bool, sieve: Sieve) -> impl Iterator<Item = (u64, Instruction)> {
+        let header = &self.firmware.header;
+        let bytes = self.firmware.bytes_at(RunAddress(range.start)).filter(|_| !header.has_big_endian_code());
+        let bytes = bytes.map_or(&[][..], |bytes| &bytes[..bytes.len().min((range.end - range.start) as usize)]);
+        let (mut offset, mut it_state) = (0, arm::ItState::default());
+        std::iter::from_fn(move || {
+            let (size, instruction) = if header.machine == abi::EM_RISCV {
+                while let Some(bits) =
+                    bytes[offset..].first_chunk().map(|it| u32::from_le_bytes(*it)).filter(|&it| !sieve(it))
+                {
+                    offset += usize::from(riscv::size_of(bits as u16));
+                }
+                let it = riscv::decode_bytes(&bytes[offset..], 8 * header.encoding.word_size() as u32)?;
+                (it.size, Instruction::RiscV(it))
+            } else {
+                let it = arm::decode_bytes(&bytes[offset..], thumb, it_state)?;
+                it_state = it_state.after(&it);
+                (it.size, Instruction::Arm(it))
+            };
+            let address = range.start + offset as u64;
+            offset += usize::from(size);
+            Some((address, instruction))
+        })
     }
 }
 
 /// Whether anything calls the function at `value`, or takes its address.
 pub fn is_referenced(program: &Program, value: u64) -> bool {
     let size = program.firmware.symbol_at(RunAddress(value & !1)).map_or(0, |function| function.size);
-    let (own, mut is_called) = (value & !1..=(value & !1).saturating_add(size.saturating_sub(1)), false);
-    visit_all(program, &mut |address, instruction| {
+    let own = value & !1..=(value & !1).saturating_add(size.saturating_sub(1));
+    let is_called = program.code().all().any(|(address, instruction)| {
         let target = match instruction {
             Instruction::Arm(it) => it.target(address as u32).map(u64::from),
             Instruction::RiscV(it) => it.target(address),
         };
-        is_called |= target == Some(value & !1) && !own.contains(&address);
+        target == Some(value & !1) && !own.contains(&address)
     });
     is_called || !places_of_constant(program, value).is_empty()
+}
+
+/// Where the `b` or `ldr pc` at `address`, in ARM state, goes if that is fixed.
+pub fn destination(program: &Program, address: u64) -> Option<u64> {
+    let word = |address| program.words(program.firmware.bytes_at(RunAddress(address))?).next();
+    let it = arm::decode_arm(word(address)? as u32);
+    match it.op {
+        arm::Op::B => it.target(address as u32).map(u64::from),
+        arm::Op::Ldr if it.rd == arm::PC => word(it.literal(address as u32)?.into()),
+        _ => None,
+    }
 }
 
 /// Where the image holds `value`: as a stored word, or as a pair of instructions that builds it.
@@ -137,7 +179,7 @@ pub fn places_of_constant(program: &Program, value: u64) -> Vec<u64> {
         places.extend(matches.map(|(index, _)| section.run_address.0 + index as u64 * 4));
     }
     let mut halves = [0u32; 32];
-    visit_all(program, &mut |address, instruction| {
+    program.code().all().for_each(|(address, instruction)| {
         let built = match instruction {
             Instruction::Arm(it) if it.op == arm::Op::Movw => return halves[usize::from(it.rd & 15)] = it.imm,
             Instruction::Arm(it) if it.op == arm::Op::Movt => halves[usize::from(it.rd & 15)] | it.imm << 16,

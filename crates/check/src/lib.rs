@@ -16,6 +16,7 @@ mod script;
 pub mod stack;
 mod start;
 mod target;
+mod wording;
 
 use barelink_chips::Chip;
 use barelink_diag::Result;
@@ -37,14 +38,14 @@ pub struct Subject<'a> {
 
 /// The rules that run on every link. An image that cannot be checked has no findings.
 pub fn static_rules(subject: Subject) -> Vec<Finding> {
-    Program::new(subject).map(|program| rules::apply(&program)).unwrap_or_default()
+    Program::new(subject).map(|program| rules::apply(&program, false)).unwrap_or_default()
 }
 
 /// The static rules and the proof by execution, which runs to `until` or else to `main`.
 pub fn check(subject: Subject, until: Option<&str>) -> Result<Report> {
     let program = Program::new(subject)?;
     let goal = proof::Goal::find(&program, until)?;
-    let mut findings = rules::apply(&program);
+    let mut findings = rules::apply(&program, true);
     let proof = proof::run(&program, &goal, &mut findings);
     Ok(Report { findings, proof })
 }

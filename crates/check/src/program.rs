@@ -1,4 +1,4 @@
-//! The image under check, with what is worked out once for all rules, and the words for places in it.
+//! The image under check, with what is worked out once for all rules.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -6,14 +6,15 @@ use std::ops::Range;
 
 use barelink_chips::Chip;
 use barelink_diag::catalog::boot::NOT_CHECKABLE;
-use barelink_diag::{Diagnostic, Result, demangle};
+use barelink_diag::{Diagnostic, Result};
 use barelink_image::elf::abi;
-use barelink_image::record::{Global, InputSection, LinkRecord, ScriptItem, ScriptText, Selection};
+use barelink_image::record::{Global, InputSection, LinkRecord, ScriptText, Selection};
 use barelink_image::shrink_record::ShrinkRecord;
 use barelink_image::{Firmware, LoadAddress, RunAddress, Section, SourceLines, Symbol};
 use barelink_isa::riscv;
 use barelink_sim::Core;
 
+use crate::code::{self, Code};
 use crate::memory_map::{Medium, MemoryMap};
 use crate::start::Start;
 use crate::{Subject, names, target};
@@ -26,7 +27,7 @@ pub struct Program<'a> {
     pub firmware: &'a Firmware<'a>,
     pub chip: Option<&'a Chip>,
     pub record: Option<&'a dyn LinkRecord>,
-    script: Option<&'a dyn ScriptText>,
+    pub script: Option<&'a dyn ScriptText>,
     /// What the merged attributes say.
     pub built_for: Core,
     /// The chip's core, if a chip is named and has one for this architecture.
@@ -36,7 +37,9 @@ pub struct Program<'a> {
     pub first: &'a Section<'a>,
     start: OnceCell<Start>,
     constructor_lists: OnceCell<Vec<InputSection<'a>>>,
-    lines: SourceLines<'a>,
+    code: OnceCell<Code<'a>>,
+    first_float: OnceCell<Option<u64>>,
+    pub lines: SourceLines<'a>,
 }
 
 impl<'a> Program<'a> {
@@ -53,8 +56,23 @@ impl<'a> Program<'a> {
         let chip_core = chip.and_then(|chip| target::of_chip(chip, &built_for));
         let map = MemoryMap::new(subject, target::is_cortex_m(chip_core.as_ref().unwrap_or(&built_for)));
         let first = first_section(firmware).ok_or_else(|| refuse("it has no section to load".into()))?;
-        let (start, constructor_lists, lines) = (OnceCell::new(), OnceCell::new(), SourceLines::new(firmware));
-        Ok(Self { firmware, chip, record, script, built_for, chip_core, map, first, start, constructor_lists, lines })
+        let (start, constructor_lists, code, first_float) = Default::default();
+        let lines = SourceLines::new(firmware);
+        Ok(Self {
+            firmware,
+            chip,
+            record,
+            script,
+            built_for,
+            chip_core,
+            map,
+            first,
+            start,
+            constructor_lists,
+            code,
+            first_float,
+            lines,
+        })
     }
 
     pub fn is_cortex_m(&self) -> bool {
@@ -63,6 +81,24 @@ impl<'a> Program<'a> {
 
     pub fn is_riscv(&self) -> bool {
         self.firmware.header.machine == abi::EM_RISCV
+    }
+
+    /// An ARM core with modes and a table of jumps: an ARM7, or the A or R profile.
+    pub fn is_classic_arm(&self) -> bool {
+        !self.is_riscv() && !self.is_cortex_m()
+    }
+
+    pub fn code(&self) -> &Code<'a> {
+        self.code.get_or_init(|| Code::new(self.firmware, self.symbols()))
+    }
+
+    pub fn first_float_instruction(&self) -> Option<u64> {
+        let may_have = || match &self.built_for {
+            Core::Arm(features) => features.fpu.is_some(),
+            Core::RiscV(isa) => isa.has("f"),
+        };
+        let find = || self.code().sifted(code::may_be_float).find(|(_, it)| it.is_float()).map(|(address, _)| address);
+        *self.first_float.get_or_init(|| may_have().then(find)?)
     }
 
     /// The core to simulate.
@@ -213,6 +249,12 @@ impl<'a> Program<'a> {
         inputs
     }
 
+    /// The addresses from `__NAME_start` to `__NAME_end`.
+    pub fn list_bounds(&self, name: &str) -> Option<Range<u64>> {
+        let bound = |end| self.firmware.symbol(&format!("__{name}_{end}")).map(|symbol| symbol.value);
+        Some(bound("start")?..bound("end")?)
+    }
+
     pub fn constructor_lists(&self) -> &[InputSection<'a>] {
         self.constructor_lists.get_or_init(|| self.inputs(Selection::Named(names::is_constructor_list)))
     }
@@ -225,84 +267,6 @@ impl<'a> Program<'a> {
 
     pub fn file_of(&self, input: &InputSection) -> String {
         self.record.map(|record| record.file_name(input.file)).unwrap_or_default()
-    }
-
-    /// The name of the function, variable or label at `address`.
-    pub fn name_at(&self, address: u64) -> Option<String> {
-        self.firmware.symbol_at(RunAddress(address)).map(|symbol| demangle(symbol.name).into_owned())
-    }
-
-    /// "`Reset_Handler` (startup.c:10)", or as much of that as is known.
-    pub fn code_at(&self, address: u64) -> String {
-        let line = self.lines.find(RunAddress(address)).map(|line| line.to_string());
-        let origin = line.or_else(|| Some(format!("{}, {}", self.file_of(&self.input_at(address)?), hex(address))));
-        match (self.name_at(address), origin) {
-            (Some(name), origin) => format!("`{name}` ({})", origin.unwrap_or_else(|| hex(address))),
-            (None, origin) => format!("the code at {}", origin.unwrap_or_else(|| hex(address))),
-        }
-    }
-
-    /// The script's symbols with this value. Those at the edges of neighbouring sections coincide, so the ones that
-    /// belong to `section` are preferred.
-    pub fn labels(&self, value: u64, section: Option<&Section>) -> Vec<String> {
-        let is_label = |it: &&Symbol| it.value == value && it.kind == abi::STT_NOTYPE && it.is_program_name();
-        let mut labels: Vec<&Symbol> = self.symbols().iter().filter(is_label).filter(|it| it.is_defined()).collect();
-        let belongs = |label: &&Symbol| section.is_some_and(|section| label.section_index() == Some(section.index));
-        if labels.iter().any(belongs) {
-            labels.retain(belongs);
-        }
-        labels.sort_by_key(|label| names::is_list_bound(label.name));
-        labels.iter().take(3).map(|label| label.name_text().into_owned()).collect()
-    }
-
-    /// "0x20010000 (`_estack`)"
-    pub fn labelled(&self, value: u64) -> String {
-        match self.labels(value, None).as_slice() {
-            [] => hex(value),
-            labels => format!("{} ({})", hex(value), quoted(labels)),
-        }
-    }
-
-    /// The value of the label that a stack pointer came from, by way of a frame or another mode's stack, or else its own.
-    pub fn stack_origin(&self, sp: u64) -> u64 {
-        const FARTHEST: u64 = 16 << 10;
-        let is_top = |it: &&Symbol| it.kind == abi::STT_NOTYPE && it.size == 0 && names::is_stack(it.name);
-        let above = self.symbols().iter().filter(is_top).map(|it| it.value).filter(|it| it.wrapping_sub(sp) < FARTHEST);
-        above.min().filter(|_| self.labels(sp, None).is_empty()).unwrap_or(sp)
-    }
-
-    /// "0x2000ffe0 (32 below `_estack`)"
-    pub fn labelled_stack(&self, sp: u64) -> String {
-        match self.stack_origin(sp) {
-            top if top == sp => self.labelled(sp),
-            top => format!("{} ({} below {})", hex(sp), top - sp, quoted(&self.labels(top, None))),
-        }
-    }
-
-    /// Adds the script's line for `item`, if the script is known. Otherwise the label becomes a note.
-    pub fn quote(&self, diagnostic: Diagnostic, item: ScriptItem, label: String) -> Diagnostic {
-        let (ScriptItem::Section(name) | ScriptItem::Symbol(name) | ScriptItem::Region(name)) = item;
-        match self.script.and_then(|script| script.quote(item)) {
-            Some(excerpt) => diagnostic.at(barelink_diag::Excerpt { label, ..excerpt }),
-            None if label.is_empty() => diagnostic,
-            None => diagnostic.note(format!("`{name}` {label}")),
-        }
-    }
-
-    /// Quotes the section's line, with its addresses.
-    pub fn at_section(&self, diagnostic: Diagnostic, section: &Section) -> Diagnostic {
-        let range = span(&crate::memory_map::run_range(section));
-        let label = match section.needs_copy() {
-            true => format!("runs at {range}, stored at {}", section.load_address),
-            false => format!("lies at {range}"),
-        };
-        self.quote(diagnostic, ScriptItem::Section(&section.name_text()), label)
-    }
-
-    /// Quotes the assignments that give a symbol this value.
-    pub fn at_label(&self, diagnostic: Diagnostic, value: u64) -> Diagnostic {
-        let labels = self.labels(value, None);
-        labels.iter().fold(diagnostic, |it, label| self.quote(it, ScriptItem::Symbol(label), String::new()))
     }
 }
 
@@ -327,26 +291,4 @@ fn first_section<'a>(firmware: &'a Firmware<'a>) -> Option<&'a Section<'a>> {
 
 pub fn placed_range(input: &InputSection) -> Option<Range<u64>> {
     input.address.map(|RunAddress(start)| start..start.saturating_add(input.size))
-}
-
-pub fn hex(address: u64) -> String {
-    RunAddress(address).to_string()
-}
-
-pub fn span(range: &Range<u64>) -> String {
-    format!("{}..{}", hex(range.start), hex(range.end))
-}
-
-pub fn text(name: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(name)
-}
-
-/// "`a`, `b`, `c` and 4 more"
-pub fn quoted(names: &[impl AsRef<str>]) -> String {
-    const MOST: usize = 4;
-    let shown: Vec<String> = names.iter().take(MOST).map(|name| format!("`{}`", name.as_ref())).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }

@@ -14,7 +14,11 @@ use serde_json::{Value, json};
 
 use super::print;
 
-const UNUSABLE_INPUT: u8 = 2;
+/// Status 1 is for a verdict against the firmware, so input that cannot be used gets another.
+pub fn refuse(diagnostic: Diagnostic) -> ExitCode {
+    diagnostic.emit();
+    2.into()
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -48,10 +52,7 @@ pub struct Args {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Check(args) => args.run().or_else(|diagnostic| {
-                diagnostic.emit();
-                Ok(UNUSABLE_INPUT.into())
-            }),
+            Self::Check(args) => Ok(args.run().unwrap_or_else(refuse)),
             Self::Chips(args) => args.run(),
         }
     }

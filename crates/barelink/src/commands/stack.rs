@@ -10,8 +10,6 @@ use barelink_image::{Firmware, InputFile};
 
 use super::print;
 
-const UNUSABLE_INPUT: u8 = 2;
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show the worst-case stack depth, and the path that needs it
@@ -55,10 +53,7 @@ fn depth(text: &str) -> Result<(String, u64), &'static str> {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         let Self::Stack(args) = self;
-        args.run().or_else(|diagnostic| {
-            diagnostic.emit();
-            Ok(UNUSABLE_INPUT.into())
-        })
+        Ok(args.run().unwrap_or_else(super::check::refuse))
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use barelink_sim::{Access, Bus, BusError, Call, Decides, Kind, Memory, Origin, UndefinedUse, Value};
+use barelink_sim::{Access, Bus, BusError, Call, Decides, Fill, Kind, Memory, Origin, UndefinedUse, Value};
 use foldhash::{HashMap, HashSet};
 
-use super::devices::{Devices, Plan};
+use super::devices::Devices;
 use super::duties::Duties;
 use super::ledger::{Ledger, Phase};
-use crate::memory_map::{Medium, load_range, run_range};
+use crate::memory_map::{Medium, load_range, overlap, run_range};
 use crate::program::Program;
 
 /// Where no script says how far RAM reaches, this much after the last section is room for a heap.
@@ -34,6 +34,14 @@ pub enum Halt {
     FillsFlash(u64),
 }
 
+/// The call that ran a constructor from its list, and the call of the function that made it.
+#[derive(Clone, Copy)]
+pub struct Walk {
+    pub pc: u64,
+    pub caller: Option<u64>,
+}
+
+#[derive(Clone)]
 pub struct ProofBus<'r> {
     duties: &'r Duties<'r>,
     /// The first that holds an address counts. Everything else is a peripheral.
@@ -56,8 +64,12 @@ pub struct ProofBus<'r> {
     bounds: Vec<u64>,
     pub first_stack: Option<u64>,
     pub last_call: Option<Call>,
-    /// The stack pointers at the calls that have not returned, as far as their order shows.
-    pub open_calls: Vec<u64>,
+    /// The calls that have not returned, as far as their stack pointers show.
+    pub open_calls: Vec<Call>,
+    /// By constructor.
+    walks: HashMap<u64, Walk>,
+    /// The first constructor that two different walks of its list have run.
+    pub run_twice: Option<(u64, [Walk; 2])>,
     /// The address and value of the latest load from memory.
     pub last_load: (u64, u64),
     /// The first unaligned word that the core was allowed to load while RAM was owed its values.
@@ -75,7 +87,7 @@ pub struct ProofBus<'r> {
 }
 
 impl<'r> ProofBus<'r> {
-    pub fn new<'p: 'r>(program: &Program<'p>, duties: &'r Duties<'r>, plan: Plan) -> Self {
+    pub fn new<'p: 'r>(program: &Program<'p>, duties: &'r Duties<'r>) -> Self {
         let areas = program.map.areas.iter().map(|area| (area.range.clone(), area.medium.unwrap_or(Medium::Ram)));
         let mut zones: Vec<_> = areas.collect();
         if !program.map.is_bounded {
@@ -97,7 +109,7 @@ impl<'r> ProofBus<'r> {
             vetted: HashSet::default(),
             flash_fill: None,
             ledger: Ledger::new(duties),
-            devices: Devices::new(plan),
+            devices: Devices::default(),
             halt: None,
             executed: HashSet::default(),
             constants_read: HashSet::default(),
@@ -105,6 +117,8 @@ impl<'r> ProofBus<'r> {
             first_stack: None,
             last_call: None,
             open_calls: Vec::new(),
+            walks: HashMap::default(),
+            run_twice: None,
             last_load: (0, 0),
             unaligned_load: None,
             saved_registers: 0,
@@ -178,13 +192,36 @@ impl<'r> ProofBus<'r> {
         (self.executed.len() as u64).wrapping_sub(self.ledger.outstanding)
     }
 
+    /// For a call through a pointer. One from the same code as before belongs to a restart.
+    fn note_walk(&mut self, call: Call) {
+        if self.duties.constructor_at(call.target).is_some_and(|it| it.slot == Some(self.last_load.0)) {
+            let walk = Walk { pc: call.pc, caller: self.open_calls.last().map(|open| open.pc) };
+            let first = *self.walks.entry(call.target).or_insert(walk);
+            if first.pc != walk.pc || first.caller.zip(walk.caller).is_some_and(|(one, other)| one != other) {
+                self.run_twice.get_or_insert((call.target, [first, walk]));
+            }
+        }
+    }
+
+    /// The kind of memory that holds all of `range`, if one does.
+    fn medium_of(&self, range: &Range<u64>) -> Option<Medium> {
+        let (zone, medium) = self.zones.iter().find(|zone| overlap(&zone.0, range))?;
+        (zone.start <= range.start && range.end <= zone.end).then_some(*medium)
+    }
+
+    fn note_load(&mut self, address: u64, bits: u64) {
+        if bits == CPACR || self.ledger.outstanding > 0 && self.bounds.contains(&bits) {
+            self.constants_read.insert(address);
+        }
+    }
+
     fn halt_unless_vetted(&mut self, address: u64) -> Result<(), BusError> {
         if self.vetted.contains(&(address >> 8)) { Ok(()) } else { self.stop(Halt::Unmapped(address)) }
     }
 
     fn follow_flash_fill(&mut self, access: Access, medium: Option<Medium>) -> Result<(), BusError> {
         const WIDEST_STRIDE: u64 = 64;
-        let end = access.address.saturating_add(access.size.into());
+        let end = access.range().end;
         let running = self.flash_fill.take().filter(|fill| fill.end.abs_diff(access.address) <= WIDEST_STRIDE);
         let may_begin = medium == Some(Medium::Flash) && self.ledger.phase == Phase::StartUp;
         self.flash_fill =
@@ -231,6 +268,7 @@ impl<'r> ProofBus<'r> {
             value.origin = self.origins.get(&(access.address & !3)).copied().unwrap_or(value.origin);
         }
         let is_settled = self.ledger.outstanding == 0 && value.is_defined();
+        self.ledger.lost_writes.read(access);
         if is_settled { value } else { self.ledger.read(access, verb, value) }
     }
 }
@@ -244,11 +282,11 @@ impl Bus for ProofBus<'_> {
         if !value.is_defined() {
             return Err(BusError::Fault);
         }
-        if self.executed.insert(address) && self.ledger.phase == Phase::StartUp {
-            let constructors = &self.duties.constructors;
-            if constructors.binary_search_by_key(&address, |it| it.address).is_ok_and(|at| !constructors[at].is_early) {
-                self.ledger.phase = Phase::Constructors;
-            }
+        if self.executed.insert(address)
+            && self.ledger.phase == Phase::StartUp
+            && self.duties.constructor_at(address).is_some_and(|it| !it.is_early)
+        {
+            self.ledger.phase = Phase::Constructors;
         }
         Ok(value.bits as u16)
     }
@@ -266,16 +304,13 @@ impl Bus for ProofBus<'_> {
             }
         };
         self.last_load = (access.address, value.bits);
-        let is_owing = self.ledger.outstanding > 0;
-        if is_owing {
-            self.ledger.loaded(access.address, value);
+        if self.ledger.outstanding > 0 {
+            self.ledger.sweeps.loaded(access.address, value);
             if access.size >= 4 && !access.address.is_multiple_of(4) {
                 self.unaligned_load.get_or_insert(access);
             }
         }
-        if value.bits == CPACR || is_owing && self.bounds.contains(&value.bits) {
-            self.constants_read.insert(access.address);
-        }
+        self.note_load(access.address, value.bits);
         Ok(value)
     }
 
@@ -299,10 +334,45 @@ impl Bus for ProofBus<'_> {
         }
         self.ledger.write(access, value);
         if !self.ram.write(access.address, access.size, value) {
-            self.back(access.address..access.address.saturating_add(access.size.into()));
+            self.back(access.range());
             self.ram.write(access.address, access.size, value);
         }
         Ok(())
+    }
+
+    fn is_plain(&self, range: Range<u64>, is_store: bool) -> bool {
+        match self.medium_of(&range) {
+            Some(Medium::Ram) => self.ledger.is_at_rest(&range),
+            medium => medium.is_some() && !is_store,
+        }
+    }
+
+    fn load_block(&mut self, address: u64, size: u8, bytes: &mut [u8]) -> bool {
+        let range = address..address + bytes.len() as u64;
+        let is_read = match self.medium_of(&range) {
+            Some(Medium::Ram) => self.ledger.is_at_rest(&range) && self.ram.read_defined(address, bytes),
+            Some(Medium::Flash) => self
+                .flash_from(address)
+                .and_then(|run| run.get(..bytes.len()))
+                .map(|run| bytes.copy_from_slice(run))
+                .is_some(),
+            None => false,
+        };
+        if is_read && size >= 4 {
+            for (place, word) in range.step_by(size.into()).zip(bytes.chunks_exact(size.into())) {
+                self.note_load(place, word.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+            }
+        }
+        is_read
+    }
+
+    fn store_block(&mut self, fill: Fill) -> bool {
+        let range = fill.address..fill.address + fill.bytes.len() as u64;
+        let is_taken = self.medium_of(&range) == Some(Medium::Ram) && self.ledger.write_block(range, fill);
+        if is_taken {
+            self.fill_ram(fill.address, fill.bytes);
+        }
+        is_taken
     }
 
     fn call(&mut self, call: Call) {
@@ -311,8 +381,11 @@ impl Bus for ProofBus<'_> {
             return;
         }
         self.first_stack.get_or_insert(call.sp.bits);
-        while self.open_calls.pop_if(|sp| *sp <= call.sp.bits).is_some() {}
-        self.open_calls.push(call.sp.bits);
+        while self.open_calls.pop_if(|open| open.sp.bits <= call.sp.bits).is_some() {}
+        if self.last_load.1 & !1 == call.target {
+            self.note_walk(call);
+        }
+        self.open_calls.push(call);
         if let Some(before) = self.last_call.replace(call).filter(|&before| self.has_sunk(before, call)) {
             self.halt.get_or_insert(Halt::StackSank(before, call));
         }

@@ -18,8 +18,9 @@ pub type Site = (u64, u64);
 /// First answers that differ from the usual one.
 pub type Plan = HashMap<Site, u32>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Poll {
+    first_read: u64,
     progress: u64,
     stores: u64,
     excused: u32,
@@ -29,27 +30,38 @@ struct Poll {
     decided: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Devices {
-    plan: Plan,
+    pub plan: Plan,
+    /// The instructions that had run when the current slice began.
+    pub now: u64,
     registers: HashMap<u64, u32>,
     polls: HashMap<Site, Poll>,
     latest_reader: HashMap<u32, Site>,
     stores: u64,
+    /// How many branches the registers have decided.
+    pub branches: u64,
     /// The sites that decided a branch, the latest last.
     pub decisions: Vec<Site>,
 }
 
 impl Devices {
-    pub fn new(plan: Plan) -> Self {
-        Self { plan, ..Self::default() }
+    /// Whether every read so far would have had the same answer under `plan`.
+    pub fn may_adopt(&self, plan: &Plan) -> bool {
+        let mut sites = plan.keys().chain(self.plan.keys());
+        sites.all(|site| !self.polls.contains_key(site) || plan.get(site) == self.plan.get(site))
+    }
+
+    pub fn first_read(&self, site: Site) -> u64 {
+        self.polls.get(&site).map_or(0, |poll| poll.first_read)
     }
 
     /// `progress` changes whenever the program does something new.
     pub fn load(&mut self, access: Access, progress: u64) -> Value {
         let word = access.address & !3;
         let site = (access.pc, word);
-        let (register, poll) = (self.registers.entry(word).or_default(), self.polls.entry(site).or_default());
+        let register = self.registers.entry(word).or_default();
+        let poll = self.polls.entry(site).or_insert(Poll { first_read: self.now, ..Poll::default() });
         let is_repeat = poll.decided && poll.progress == progress;
         let is_excused = is_repeat && poll.stores != self.stores && poll.excused < EXCUSED_ROUNDS;
         if is_repeat && !is_excused {
@@ -63,7 +75,7 @@ impl Devices {
         self.latest_reader.insert(word as u32, site);
         let low = u64::from(*register) >> (8 * (access.address & 3));
         let high = if access.size == 8 { self.registers.get(&word.wrapping_add(4)).copied().unwrap_or(0) } else { 0 };
-        let mask = u64::MAX >> (64 - 8 * u32::from(access.size));
+        let mask = access.mask();
         Value { bits: (low | u64::from(high) << 32) & mask, undefined: mask, origin: Origin::Memory(word as u32) }
     }
 
@@ -79,6 +91,7 @@ impl Devices {
     /// Notes that the register at `word`, if there is one, decided a branch.
     pub fn decided(&mut self, word: u32) {
         let Some(&site) = self.latest_reader.get(&word) else { return };
+        self.branches += 1;
         self.polls.entry(site).or_default().decided = true;
         if self.decisions.last() != Some(&site) {
             self.decisions.retain(|&earlier| earlier != site);

@@ -24,6 +24,7 @@ const OPTIONAL_CONSTRUCTORS: [&str; 2] = ["frame_dummy", "register_fini"];
 #[derive(Default)]
 pub struct Duties<'p> {
     pub sections: Vec<SectionDuty<'p>>,
+    /// In address order.
     pub constructors: Vec<Constructor>,
     /// Sections that whatever starts the image has already put where they run.
     pub preloaded: Vec<&'p Section<'p>>,
@@ -70,6 +71,10 @@ impl<'p> Duties<'p> {
         });
         let bytes = sections.iter().fold(0u64, |sum, duty| sum.saturating_add(duty.section.size));
         (bytes <= MAX_BYTES).then(|| Self { sections, constructors: constructors(program), preloaded })
+    }
+
+    pub fn constructor_at(&self, address: u64) -> Option<&Constructor> {
+        self.constructors.binary_search_by_key(&address, |it| it.address).ok().map(|at| &self.constructors[at])
     }
 }
 
@@ -188,9 +193,8 @@ fn constructors(program: &Program) -> Vec<Constructor> {
         let sections = program.loaded_sections().filter(|section| names::is_constructor_list(section.name));
         lists.extend(sections.map(|section| (run_range(section), is_early(section.name))));
         // Scripts often put the lists inside `.text` or `.data`, where only the ABI's symbols show them.
-        for list in ["preinit", "init"] {
-            let bound = |end| program.firmware.symbol(&format!("__{list}_array_{end}")).map(|symbol| symbol.value);
-            lists.extend(bound("start").zip(bound("end")).map(|(start, end)| (start..end, list == "preinit")));
+        for (list, is_early) in [("preinit_array", true), ("init_array", false)] {
+            lists.extend(program.list_bounds(list).map(|bounds| (bounds, is_early)));
         }
     }
     let size = program.firmware.header.encoding.word_size();

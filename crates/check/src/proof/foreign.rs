@@ -1,7 +1,7 @@
 //! Stands in for what a chip has and its image does not: routines in ROM, and a vendor's coprocessors. Their results
 //! are guesses, like those of peripherals.
 
-use barelink_isa::{arm, riscv};
+use barelink_isa::arm;
 use barelink_sim::{Access, AccessKind, Bus, Core, Fault, Register};
 
 use super::machine::Machine;
@@ -25,7 +25,7 @@ impl Machine<'_, '_> {
             return false;
         }
         if self.copy_as_rom(back.bits).is_none() {
-            self.guess(self.argument(0), back.bits);
+            self.guess(self.cpu.argument(0), back.bits);
         }
         self.cpu.jump(back.bits);
         (self.rom_calls, self.bus.is_astray) = (self.rom_calls + 1, true);
@@ -51,10 +51,6 @@ impl Machine<'_, '_> {
         (value & !1 == self.cpu.pc() && slots.any(|slot| slot.abs_diff(place) <= NEARBY)).then_some(place)
     }
 
-    pub fn argument(&self, index: u8) -> Register {
-        Register::General(index + if self.program.is_riscv() { riscv::A0 } else { 0 })
-    }
-
     fn guess(&mut self, register: Register, pc: u64) {
         let progress = self.bus.progress();
         let result = self.bus.devices.load(Access { pc, address: RESULT, size: 4, cycle: 0 }, progress);
@@ -65,7 +61,7 @@ impl Machine<'_, '_> {
     fn copy_as_rom(&mut self, pc: u64) -> Option<()> {
         let callee = self.program.name_at(self.bus.last_call?.target & !1)?;
         let is_fill = names::mentions(callee.as_bytes(), &["memset"]);
-        let [to, from, length] = [0, 1, 2].map(|index| self.register(self.argument(index)));
+        let [to, from, length] = [0, 1, 2].map(|index| self.register(self.cpu.argument(index)));
         if !is_fill && !names::mentions(callee.as_bytes(), &["memcpy"]) || length.bits > LONGEST_ROM_COPY {
             return None;
         }

@@ -4,7 +4,6 @@ use barelink_diag::catalog::boot::NOT_CHECKABLE;
 use barelink_diag::{Diagnostic, Result, demangle};
 use barelink_image::Symbol;
 use barelink_image::elf::abi;
-use gimli::{AttributeValue, EndianSlice, LittleEndian};
 
 use crate::names;
 use crate::program::Program;
@@ -33,7 +32,7 @@ impl Goal {
         if let Some(address) = function(program, "main") {
             return Ok(Self::Main(address));
         }
-        let places = inlined_main(program).unwrap_or_default();
+        let places = super::inlined_main::find(program).unwrap_or_default();
         if !places.is_empty() {
             return Ok(Self::InlinedMain(places));
         }
@@ -86,73 +85,4 @@ fn function(program: &Program, name: &str) -> Option<u64> {
     let address = (program.value_of(name).filter(is_code))
         .or_else(|| code().find(|symbol| is_clone(symbol.name) || is_mangled(symbol.name)).map(|symbol| symbol.value));
     address.map(|address| address & !1)
-}
-
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
-type Unit<'a> = gimli::Unit<Reader<'a>>;
-type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
-
-fn inlined_main(program: &Program) -> gimli::Result<Vec<u64>> {
-    let elf = &program.firmware.elf;
-    let dwarf = gimli::Dwarf::load(|id| {
-        let contents = elf.section(id.name()).and_then(|section| elf.contents(section).ok());
-        gimli::Result::Ok(Reader::new(contents.unwrap_or_default(), LittleEndian))
-    })?;
-    // Short names are stored in place, so the word is in one section or the other if anything is called that.
-    let holds_word = |name| elf.section(name).and_then(|it| elf.contents(it).ok()).is_some_and(has_word_main);
-    if !holds_word(".debug_str") && !holds_word(".debug_info") {
-        return Ok(Vec::new());
-    }
-    let origin_of = |unit: &Unit, entry: &Entry| match entry.attr_value(gimli::DW_AT_abstract_origin)? {
-        AttributeValue::UnitRef(offset) => offset.to_debug_info_offset(&unit.header),
-        AttributeValue::DebugInfoRef(offset) => Some(offset),
-        _ => None,
-    };
-    let (mut mains, mut origins, mut starts) = (Vec::new(), Vec::new(), Vec::new());
-    visit_entries(&dwarf, gimli::DW_TAG_subprogram, |unit, entry| {
-        let offset = entry.offset().to_debug_info_offset(&unit.header);
-        let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| dwarf.attr_string(unit, name).ok());
-        let is_plain = entry.attr_value(gimli::DW_AT_linkage_name).is_none();
-        mains.extend(offset.filter(|_| is_plain && name.is_some_and(|name| name.slice() == b"main")));
-        origins.extend(offset.zip(origin_of(unit, entry)));
-        Ok(())
-    })?;
-    // With LTO, an inlined copy may refer to `main` through one more entry.
-    origins.retain(|(_, origin)| mains.contains(origin));
-    mains.extend(origins.into_iter().map(|(stand_in, _)| stand_in));
-    if !mains.is_empty() {
-        visit_entries(&dwarf, gimli::DW_TAG_inlined_subroutine, |unit, entry| {
-            if origin_of(unit, entry).is_some_and(|origin| mains.contains(&origin)) {
-                starts.extend(dwarf.die_ranges(unit, entry)?.next()?.map(|range| range.begin));
-            }
-            Ok(())
-        })?;
-    }
-    Ok(starts.into_iter().filter(|&start| program.is_code(start)).map(|start| start & !1).collect())
-}
-
-/// Entries with other tags are passed over without being decoded.
-fn visit_entries<'a>(
-    dwarf: &gimli::Dwarf<Reader<'a>>,
-    tag: gimli::DwTag,
-    mut visit: impl FnMut(&Unit<'a>, &Entry<'a>) -> gimli::Result<()>,
-) -> gimli::Result<()> {
-    let mut headers = dwarf.units();
-    while let Some(header) = headers.next()? {
-        let unit = dwarf.unit(header)?;
-        let mut entries = unit.entries_raw(None)?;
-        while !entries.is_empty() {
-            let offset = entries.next_offset();
-            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
-            if abbreviation.tag() == tag {
-                visit(&unit, &unit.entry(offset)?)?;
-            }
-            entries.skip_attributes(abbreviation.attributes())?;
-        }
-    }
-    Ok(())
-}
-
-fn has_word_main(section: &[u8]) -> bool {
-    memchr::memmem::find(section, b"main\0").is_some()
 }

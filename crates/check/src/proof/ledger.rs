@@ -6,16 +6,13 @@
 
 use std::ops::Range;
 
-use barelink_sim::{Access, Call, Value};
+use barelink_sim::{Access, Call, Fill, Value};
 
 use super::duties::{Duties, SectionDuty};
-use crate::memory_map::run_range;
+use super::lost_writes::LostWrites;
+use super::sweeps::Sweeps;
+use crate::memory_map::{overlap, run_range};
 
-/// The widest step between the stores of one instruction in an unrolled loop.
-const WIDEST_STRIDE: u64 = 64;
-/// As many as one `ldm` of a copying loop makes.
-const RECENT_LOADS: usize = 8;
-const MOST_SWEEPS: usize = 1024;
 const MOST_EARLY_USES: usize = 4096;
 /// A memory test or an ECC scrub writes back to where it read, within this many bytes of code.
 const WRITE_BACK_DISTANCE: u64 = 16;
@@ -46,27 +43,11 @@ pub enum Phase {
     Program,
 }
 
+#[derive(Clone)]
 pub struct Account<'r> {
     pub duty: &'r SectionDuty<'r>,
     pub range: Range<u64>,
     pub states: Vec<State>,
-}
-
-/// The stores of one instruction in one loop.
-#[derive(Clone, Debug)]
-pub struct Sweep {
-    pub pc: u64,
-    /// The latest call before it began, which leads to the caller if `pc` is in `memcpy`.
-    pub call: Option<Call>,
-    pub range: Range<u64>,
-    /// How far above its destination its first value came from.
-    pub shift: Option<u64>,
-    /// It settled a byte, so it is start-up's and not the program's.
-    pub settles: bool,
-    /// The first settled byte that it changed.
-    pub clobbered: Option<u64>,
-    calls_before: u64,
-    last: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,23 +58,20 @@ pub struct EarlyUse {
     is_written_back: bool,
 }
 
+#[derive(Clone)]
 pub struct Ledger<'r> {
     pub accounts: Vec<Account<'r>>,
     pub outstanding: u64,
     /// Some bytes are owed only if they are read.
     has_conditional_duties: bool,
     pub phase: Phase,
-    pub sweeps: Vec<Sweep>,
+    pub sweeps: Sweeps,
     early_uses: Vec<EarlyUse>,
     /// Nothing has been stored since the last early use.
     has_fresh_use: bool,
     /// The first read of a byte that held a wrong value at the time.
     pub wrong_use: Option<EarlyUse>,
-    last_call: Option<Call>,
-    calls: u64,
-    /// A ring of addresses and values.
-    loads: [(u64, u64); RECENT_LOADS],
-    load_count: usize,
+    pub lost_writes: LostWrites,
 }
 
 impl Account<'_> {
@@ -101,9 +79,28 @@ impl Account<'_> {
         self.duty.values.as_deref().and_then(|values| values.get(offset)).copied().unwrap_or(0)
     }
 
-    fn states_mut(&mut self, range: &Range<u64>) -> &mut [State] {
+    fn offsets(&self, range: &Range<u64>) -> Range<usize> {
         let offset = |address: u64| (address.clamp(self.range.start, self.range.end) - self.range.start) as usize;
-        &mut self.states[offset(range.start)..offset(range.end)]
+        offset(range.start)..offset(range.end)
+    }
+
+    fn states_mut(&mut self, range: &Range<u64>) -> &mut [State] {
+        let offsets = self.offsets(range);
+        &mut self.states[offsets]
+    }
+
+    /// How many of the bytes in `range` are in a wanted state.
+    fn count(&self, range: &Range<u64>, wanted: impl Fn(State) -> bool) -> usize {
+        // Narrow sums let the compiler take many bytes at a time.
+        let in_chunk = |chunk: &[State]| usize::from(chunk.iter().map(|&it| u8::from(wanted(it))).sum::<u8>());
+        self.states[self.offsets(range)].chunks(224).map(in_chunk).sum()
+    }
+
+    fn has_initial_values(&self, range: &Range<u64>, bytes: &[u8]) -> bool {
+        match &self.duty.values {
+            Some(values) => values.get(self.offsets(range)) == Some(bytes),
+            None => bytes.iter().fold(0, |all, one| all | one) == 0,
+        }
     }
 
     /// The usual store of start-up: an owed word gets its value.
@@ -131,27 +128,22 @@ impl<'r> Ledger<'r> {
             account
         };
         let accounts: Vec<Account> = duties.sections.iter().map(open).collect();
-        let outstanding =
-            accounts.iter().map(|it| it.states.iter().filter(|&&it| it == State::Owed).count() as u64).sum();
+        let outstanding = accounts.iter().map(|it| it.count(&it.range, |state| state == State::Owed) as u64).sum();
         Self {
             accounts,
             outstanding,
             has_conditional_duties: duties.sections.iter().any(|duty| !duty.owed_if_read.is_empty()),
             phase: Phase::StartUp,
-            sweeps: Vec::new(),
+            sweeps: Sweeps::default(),
             early_uses: Vec::new(),
             has_fresh_use: false,
             wrong_use: None,
-            last_call: None,
-            calls: 0,
-            loads: [(0, 0); RECENT_LOADS],
-            load_count: 0,
+            lost_writes: LostWrites::default(),
         }
     }
 
     pub fn called(&mut self, call: Call) {
-        self.last_call = Some(call);
-        self.calls += 1;
+        self.sweeps.called(call);
         if call.sp.is_defined() {
             self.release_stack(call.sp.bits);
         }
@@ -172,19 +164,6 @@ impl<'r> Ledger<'r> {
 
     pub fn wrote_device(&mut self) {
         self.has_fresh_use = false;
-    }
-
-    /// Remembers a load, in case it is the source of a copy.
-    pub fn loaded(&mut self, address: u64, value: Value) {
-        self.loads[self.load_count % RECENT_LOADS] = (address, value.bits);
-        self.load_count += 1;
-    }
-
-    /// The recent load that gave `bits`. Of several, it is the one that `proper` names, or else the latest.
-    fn source_of(&self, bits: u64, proper: u64) -> Option<u64> {
-        let latest_first = (self.load_count.saturating_sub(RECENT_LOADS)..self.load_count).rev();
-        let matches = latest_first.map(|count| self.loads[count % RECENT_LOADS]).filter(|load| load.1 == bits);
-        matches.map(|load| load.0).min_by_key(|&address| address != proper)
     }
 
     /// Passes `value` on, with the initial values in place of bytes that do not have them yet.
@@ -219,20 +198,68 @@ impl<'r> Ledger<'r> {
         value
     }
 
+    /// Whether no store can change the ledger any more.
+    fn is_closed(&self) -> bool {
+        self.phase == Phase::Program && self.outstanding == 0 && !self.has_conditional_duties
+    }
+
+    /// Whether no byte of `range` waits for a value, or is watched.
+    pub fn is_at_rest(&self, range: &Range<u64>) -> bool {
+        let waits = |state| !matches!(state, State::Free | State::Settled);
+        !self.lost_writes.watches(range) && self.accounts.iter().all(|account| account.count(range, waits) == 0)
+    }
+
+    /// Takes many rounds of a loop at once, if they hold no surprise. Otherwise each store must come by itself.
+    pub fn write_block(&mut self, range: Range<u64>, fill: Fill) -> bool {
+        if self.lost_writes.watches(&range) {
+            return false;
+        }
+        let index = self.accounts.iter().position(|it| overlap(&it.range, &range));
+        let Some(index) = index.filter(|_| !self.is_closed()) else { return true };
+        let account = &self.accounts[index];
+        let is_right = account.has_initial_values(&range, fill.bytes);
+        let is_expected = |state| match state {
+            State::Free => true,
+            State::Settled => is_right || self.phase == Phase::Program,
+            State::Owed | State::OwedIfRead | State::Wrong => is_right,
+            State::Constructed => false,
+        };
+        let settled = account.count(&range, State::is_outstanding);
+        if account.count(&range, is_expected) != fill.bytes.len()
+            || self.phase != Phase::Program && !self.sweeps.stretch(&range, fill, settled > 0)
+        {
+            return false;
+        }
+        for state in self.accounts[index].states_mut(&range) {
+            *state = if *state == State::Free { State::Free } else { State::Settled };
+        }
+        self.outstanding -= settled as u64;
+        true
+    }
+
+    #[inline]
     pub fn write(&mut self, access: Access, value: Value) {
         let is_next = std::mem::take(&mut self.has_fresh_use);
+        if self.outstanding > 0 && self.phase == Phase::StartUp {
+            self.lost_writes.follow_loops(access);
+        }
+        self.lost_writes.written(access);
+        if !self.is_closed() && self.accounts.iter().any(|it| overlap(&it.range, &access.range())) {
+            self.enter(access, value, is_next);
+        }
+    }
+
+    /// `is_next` says that this is the first store since an early use.
+    fn enter(&mut self, access: Access, value: Value, is_next: bool) {
         if self.phase != Phase::Program
             && let Some(early) = self.early_uses.last_mut()
         {
             let is_same = early.address.wrapping_sub(access.address) < access.size.into();
             early.is_written_back |= is_same && access.pc.wrapping_sub(early.pc) <= WRITE_BACK_DISTANCE && is_next;
         }
-        if self.phase == Phase::Program && self.outstanding == 0 && !self.has_conditional_duties {
-            return;
-        }
         let (mut settles, mut clobbered, mut proper_source) = (false, None, None);
-        let stored = access.address..access.address.saturating_add(access.size.into());
-        for account in self.accounts.iter_mut().filter(|it| crate::memory_map::overlap(&it.range, &stored)) {
+        let stored = access.range();
+        for account in self.accounts.iter_mut().filter(|it| overlap(&it.range, &stored)) {
             proper_source =
                 Some((account.duty.section.load_address + stored.start.wrapping_sub(account.range.start)).0);
             if account.settle_whole(&stored, value) {
@@ -256,6 +283,12 @@ impl<'r> Ledger<'r> {
                     let verb = "undoes a constructor's work on";
                     self.early_uses.push(EarlyUse { pc: access.pc, address, verb, is_written_back: false });
                 }
+                match (old, new) {
+                    // A memory test reads the word first.
+                    (State::Owed, State::Wrong) if !is_next => self.lost_writes.written_early(access, value, address),
+                    (State::Wrong, State::Settled) => self.lost_writes.wiped(access.pc, address),
+                    _ => {}
+                }
                 clobbered = clobbered.or((old == State::Settled && !is_right).then_some(address));
                 if old.is_outstanding() && !new.is_outstanding() {
                     (self.outstanding, settles) = (self.outstanding - 1, true);
@@ -264,35 +297,13 @@ impl<'r> Ledger<'r> {
             }
         }
         if let Some(proper) = proper_source.filter(|_| self.phase != Phase::Program) {
-            self.extend_sweep(access.pc, stored, (value.bits, proper), settles, clobbered);
-        }
-    }
-
-    fn extend_sweep(
-        &mut self,
-        pc: u64,
-        stored: Range<u64>,
-        (bits, proper): (u64, u64),
-        settles: bool,
-        clobbered: Option<u64>,
-    ) {
-        let calls = self.calls;
-        let current = self.sweeps.iter_mut().rev().take(16).take_while(|sweep| sweep.calls_before == calls);
-        let follows = |sweep: &Sweep| (1..=WIDEST_STRIDE).contains(&sweep.last.abs_diff(stored.start));
-        if let Some(sweep) = current.filter(|sweep| sweep.pc == pc).find(|sweep| follows(sweep)) {
-            sweep.range = sweep.range.start.min(stored.start)..sweep.range.end.max(stored.end);
-            (sweep.last, sweep.settles, sweep.clobbered) =
-                (stored.start, sweep.settles | settles, sweep.clobbered.or(clobbered));
-        } else if self.sweeps.len() < MOST_SWEEPS {
-            let (call, last) = (self.last_call, stored.start);
-            let shift = self.source_of(bits, proper).map(|source| source.wrapping_sub(last));
-            self.sweeps.push(Sweep { pc, call, range: stored, shift, settles, clobbered, calls_before: calls, last });
+            self.sweeps.extend(access.pc, stored, (value.bits, proper), settles, clobbered);
         }
     }
 
     /// The account that the loop at `pc` has just set up, if it has been running since.
     pub fn swept_by(&self, pc: u64) -> Option<&Account<'r>> {
-        let sweep = self.sweeps.iter().rfind(|it| it.pc == pc && it.settles && it.calls_before == self.calls)?;
+        let sweep = self.sweeps.running(pc)?;
         self.accounts.iter().find(|account| account.range.contains(&sweep.range.start))
     }
 

@@ -1,19 +1,15 @@
 //! One run of the image: from reset to the goal, and a short way beyond.
 
-use std::ops::Range;
-
 use barelink_image::RunAddress;
 use barelink_isa::{arm, riscv};
 use barelink_sim::{Call, Cpu, Decides, Fault, Origin, Register, Semihost, Stop, UndefinedUse, Value};
 
 use super::bus::{Halt, ProofBus};
-use super::devices::{Plan, Site};
+use super::devices::Site;
 use super::duties::{Constructor, Duties};
 use super::goal::Goal;
 use super::ledger::Phase;
-use crate::code;
 use crate::program::Program;
-use crate::rules::stack_top;
 use crate::start::Start;
 
 /// The instructions between two looks at the run's progress.
@@ -22,6 +18,10 @@ const SLICE: u64 = 1024;
 const BEYOND: u64 = 20_000;
 /// How far while something is still undone, which the program may yet do or trip over.
 const BEYOND_IN_DOUBT: u64 = 1_000_000;
+/// The least that runs between two attempts to cut a loop short.
+const BETWEEN_HURRIES: u64 = 512;
+/// When peripherals decide so many branches and nothing new happens, the program waits for what we cannot give.
+const LONGEST_WAIT: u64 = 16_384;
 const MOST_TRAPS: u32 = 256;
 const HOSTED_STACK: u64 = 0x7ff0_0000;
 
@@ -45,7 +45,16 @@ pub enum End {
     FillsFlash(u64),
 }
 
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Instructions from reset to the goal.
+    pub budget: u64,
+    /// How many may be run one by one without anything new happening.
+    pub patience: u64,
+}
+
 /// The moment of reaching the goal.
+#[derive(Clone)]
 pub struct Arrival {
     decisions: Vec<Site>,
     pub instructions: u64,
@@ -55,6 +64,7 @@ pub struct Arrival {
     pub gp: Value,
 }
 
+#[derive(Clone)]
 pub struct Machine<'r, 'p> {
     pub program: &'r Program<'p>,
     pub duties: &'r Duties<'r>,
@@ -71,12 +81,19 @@ pub struct Machine<'r, 'p> {
     after_main: Option<u64>,
     host: Semihost,
     traps: u32,
+    /// The instructions of loops that were cut short.
+    pub hurried: u64,
+    /// The [`Self::effort`] when something new last happened, and at the last attempt to cut a loop short.
+    last_news: u64,
+    last_hurry: u64,
+    may_be_looping: bool,
+    /// The branches that peripherals had decided when something new last happened.
+    branches_at_news: u64,
 }
 
 impl<'r, 'p> Machine<'r, 'p> {
-    pub fn new(program: &'r Program<'p>, duties: &'r Duties<'r>, goal: &'r Goal, plan: Plan) -> Self {
-        let (mut cpu, bus, host) =
-            (Cpu::new(&program.core()), ProofBus::new(program, duties, plan), Semihost::default());
+    pub fn new(program: &'r Program<'p>, duties: &'r Duties<'r>, goal: &'r Goal) -> Self {
+        let (mut cpu, bus, host) = (Cpu::new(&program.core()), ProofBus::new(program, duties), Semihost::default());
         goal.addresses().iter().for_each(|&address| cpu.add_breakpoint(address));
         Self {
             program,
@@ -91,12 +108,17 @@ impl<'r, 'p> Machine<'r, 'p> {
             after_main: None,
             host,
             traps: 0,
+            hurried: 0,
+            last_news: 0,
+            last_hurry: 0,
+            may_be_looping: false,
+            branches_at_news: 0,
         }
     }
 
-    /// `patience` is how many instructions may pass without anything new happening.
-    pub fn run(&mut self, budget: u64, patience: u64) -> End {
-        let end = self.reset().and_then(|()| self.run_to_goal(budget, patience)).and_then(|()| self.run_beyond());
+    /// Takes the run to its end. `so_far` is how [`Self::reset`] and [`Self::approach`] went.
+    pub fn finish(&mut self, so_far: Result<(), End>, limits: Limits) -> End {
+        let end = so_far.and_then(|()| self.run_to_goal(limits)).and_then(|()| self.run_beyond());
         self.bus.ledger.release_stack(self.register(Register::Sp).bits);
         end.err().unwrap_or(End::Budget)
     }
@@ -105,7 +127,7 @@ impl<'r, 'p> Machine<'r, 'p> {
         self.cpu.register(register).unwrap_or(Value::unknown(Origin::Flags))
     }
 
-    fn reset(&mut self) -> Result<(), End> {
+    pub fn reset(&mut self) -> Result<(), End> {
         match self.program.start() {
             Start::Vectors(table) => {
                 self.bus.first_stack = Some(table.words[0]).filter(|&top| top != 0);
@@ -128,7 +150,7 @@ impl<'r, 'p> Machine<'r, 'p> {
         // A boot ROM or an earlier stage may pass arguments, such as the hart's number and a device tree.
         if program.is_riscv() || !program.starts_from_flash() {
             for index in 0..3 {
-                self.cpu.set_register(self.argument(index), Value { bits: 0, ..Value::unknown(Origin::Memory(0)) });
+                self.cpu.set_register(self.cpu.argument(index), Value { bits: 0, ..Value::unknown(Origin::Memory(0)) });
             }
         }
         let rom = program.chip.filter(|chip| chip.boot.called_by_rom).and_then(|chip| chip.boot.rom_ram.first());
@@ -138,23 +160,31 @@ impl<'r, 'p> Machine<'r, 'p> {
         }
     }
 
-    pub fn run_to_goal(&mut self, budget: u64, patience: u64) -> Result<(), End> {
-        let mut last_news = 0;
-        while !self.is_at_goal() {
-            let (progress, done) = (self.bus.progress(), self.cpu.instructions());
-            if done >= budget || done - last_news >= patience {
+    /// The instructions that were run one by one.
+    pub fn effort(&self) -> u64 {
+        self.cpu.instructions() - self.hurried
+    }
+
+    /// Runs to the goal, or until `pause` instructions have run. After [`End::Budget`], wider limits let it go on.
+    pub fn approach(&mut self, pause: u64, limits: Limits) -> Result<(), End> {
+        while !self.is_at_goal() && self.cpu.instructions() < pause {
+            let is_stuck = self.effort() - self.last_news >= limits.patience
+                || self.bus.devices.branches - self.branches_at_news >= LONGEST_WAIT;
+            if is_stuck || self.cpu.instructions() >= limits.budget {
                 return Err(End::Budget);
             }
             // Small steps keep what follows start-up from being taken for a part of it.
-            let result = self.step(if self.goal.addresses().is_empty() { SLICE / 16 } else { SLICE });
+            let result = self.advance(if self.goal.addresses().is_empty() { SLICE / 16 } else { SLICE }, limits.budget);
             if result.is_err() && self.goal.addresses().is_empty() && self.is_at_goal() {
                 self.arrive();
             }
             result?;
-            if self.bus.progress() != progress {
-                last_news = self.cpu.instructions();
-            }
         }
+        Ok(())
+    }
+
+    pub fn run_to_goal(&mut self, limits: Limits) -> Result<(), End> {
+        self.approach(u64::MAX, limits)?;
         if self.wrong_state().is_some() {
             return Err(End::Fault(Fault::Undefined));
         }
@@ -194,19 +224,26 @@ impl<'r, 'p> Machine<'r, 'p> {
     fn run_beyond(&mut self) -> Result<(), End> {
         let start = self.cpu.instructions();
         while self.cpu.instructions() - start < BEYOND {
-            self.step(SLICE)?;
+            self.advance(SLICE, start + BEYOND)?;
         }
-        let may_trip_on_fpu = !self.is_fpu_on() && super::judge::first_float_instruction(self.program).is_some();
+        let may_trip_on_fpu = !self.is_fpu_on() && self.program.first_float_instruction().is_some();
         let may_trip_on_irq = super::judge::may_unmask_without_stack(self);
         let is_in_doubt = |machine: &Self| {
-            machine.owes()
+            machine.owes() && !machine.has_shown_enough()
                 || may_trip_on_fpu && !machine.is_fpu_on()
                 || may_trip_on_irq && machine.unmasked & super::judge::IRQ_MASK == 0
         };
         while is_in_doubt(self) && self.cpu.instructions() - start < BEYOND_IN_DOUBT {
-            self.step(SLICE)?;
+            self.advance(SLICE, start + BEYOND_IN_DOUBT)?;
         }
         Ok(())
+    }
+
+    /// What is owed cannot change the verdict once a variable was used too early, which is a fault, or once ROM code
+    /// ran, which rules one out. The run then goes on only while it does something new.
+    fn has_shown_enough(&self) -> bool {
+        let is_decided = self.rom_calls > 0 || self.bus.ledger.early_uses().next().is_some();
+        is_decided && self.effort() - self.last_news >= BEYOND
     }
 
     pub fn owes(&self) -> bool {
@@ -222,7 +259,7 @@ impl<'r, 'p> Machine<'r, 'p> {
     pub fn wrong_state(&self) -> Option<(&'static str, &'static str)> {
         const THUMB_STATE: u64 = 0x20;
         let (program, pc) = (self.program, self.cpu.pc());
-        if program.is_riscv() || program.is_cortex_m() {
+        if !program.is_classic_arm() {
             return None;
         }
         let function = program.firmware.symbol_at(RunAddress(pc)).filter(|it| it.is_function() && it.size > 0)?;
@@ -244,17 +281,41 @@ impl<'r, 'p> Machine<'r, 'p> {
         !self.program.is_cortex_m() || self.register(Register::Cpacr).bits >> 20 & 15 != 0
     }
 
-    /// Runs at most `count` instructions.
-    pub fn step(&mut self, count: u64) -> Result<(), End> {
-        let progress = self.bus.progress();
-        let stop = self.cpu.run(&mut self.bus, count);
+    /// Runs a slice or, between slices, the rest of a loop, up to instruction number `end`.
+    fn advance(&mut self, slice: u64, end: u64) -> Result<(), End> {
+        let (progress, start) = (self.bus.progress(), self.cpu.instructions());
+        self.bus.devices.now = start;
+        let stop = if std::mem::take(&mut self.may_be_looping) {
+            let stop = self.cpu.hurry(&mut self.bus, end - start);
+            self.hurried += (self.cpu.instructions() - start).saturating_sub(slice);
+            self.last_hurry = self.effort();
+            stop
+        } else {
+            let stop = self.cpu.run(&mut self.bus, slice);
+            // The program may be counting ticks.
+            let is_waiting = || slice == SLICE && self.bus.progress() == progress;
+            self.may_be_looping = stop == Stop::Budget
+                && !(is_waiting() && self.cpu.skip_to_timer())
+                && self.effort() - self.last_hurry >= BETWEEN_HURRIES;
+            stop
+        };
+        let result = self.take_in(stop);
+        if self.bus.progress() != progress {
+            (self.last_news, self.branches_at_news) = (self.effort(), self.bus.devices.branches);
+        }
+        result
+    }
+
+    /// Runs one instruction.
+    pub fn step(&mut self) -> Result<(), End> {
+        let stop = self.cpu.run(&mut self.bus, 1);
+        self.take_in(stop)
+    }
+
+    fn take_in(&mut self, stop: Stop) -> Result<(), End> {
         self.end_pc = self.cpu.pc();
         let status = self.register(Register::Status);
         self.unmasked |= !status.bits & !status.undefined;
-        // The program may be counting ticks.
-        if matches!(stop, Stop::Budget) && count == SLICE && self.bus.progress() == progress {
-            self.cpu.skip_to_timer();
-        }
         if let Some(call) = self.frame_overflow() {
             return Err(End::StackOverflow(call));
         }
@@ -298,61 +359,6 @@ impl<'r, 'p> Machine<'r, 'p> {
             Stop::Fault(fault) if self.return_from_rom(fault) || self.recovers_from(fault) => Ok(()),
             Stop::Fault(fault) => Err(End::Fault(fault)),
         }
-    }
-
-    /// Decides whether an address outside known RAM is a stack's or a peripheral's.
-    fn classify(&mut self, address: u64) -> Result<(), End> {
-        if let Some(Range { start, end }) = self.bus.ledger.swept_by(self.cpu.pc()).map(|it| it.range.clone()) {
-            // A loop that begins with RAM and has a proper end is meant to fill more than the script declares.
-            let map = &self.program.map;
-            let is_meant = end % 4 == 0 && map.area_at(start).is_none_or(|area| area.range.start == start);
-            self.bus.vet(address);
-            return if is_meant || !map.is_bounded { Ok(()) } else { Err(End::Runaway(end)) };
-        }
-        let near = |sp: &Value| sp.is_defined() && address.wrapping_sub(sp.bits).wrapping_add(256) < 256 + 2048;
-        let stacks = [Register::Sp, Register::ProcessSp].map(|register| self.register(register));
-        let Some(sp) = stacks.into_iter().find(near) else {
-            self.bus.vet(address);
-            return Ok(());
-        };
-        let is_outside =
-            stack_top::outside_ram(self.program, address.wrapping_add(1), "").is_some() && !self.program.is_hosted();
-        match self.bus.medium(address) {
-            None if !is_outside => {
-                self.bus.add_ram(address.saturating_sub(64 << 10)..address.max(sp.bits).saturating_add(8))
-            }
-            // Above the stack pointer there may be a neighbour of any kind. A RISC-V frame is there too, but close.
-            _ if address < sp.bits.saturating_add(256) && self.bus.guessed_address_at != Some(self.cpu.pc()) => {
-                return Err(End::StackOutside(address));
-            }
-            _ => self.bus.vet(address),
-        }
-        Ok(())
-    }
-
-    /// The bus sees the stack at calls, which misses the frame of a function that makes none.
-    fn frame_overflow(&self) -> Option<Call> {
-        let before = self.bus.last_call?;
-        let now = Call { pc: self.cpu.pc(), sp: self.register(Register::Sp), ..before };
-        if !now.sp.is_defined() || !self.bus.has_sunk(before, now) || !self.is_overflow(before, now) {
-            return None;
-        }
-        let (program, mut is_switched) = (self.program, false);
-        let entry = program.firmware.symbol_at(RunAddress(now.pc))?.address().0;
-        code::visit(program, std::slice::from_ref(&(entry..now.pc)), program.symbols(), &mut |_, instruction| {
-            is_switched |= instruction.may_switch_stacks();
-        });
-        (!is_switched && before.target & !1 == entry).then_some(now)
-    }
-
-    /// Whether the stack grew into a variable, and was not switched to one.
-    fn is_overflow(&self, before: Call, call: Call) -> bool {
-        let function = |pc: u64| self.program.firmware.symbol_at(RunAddress(pc & !1)).map(|symbol| symbol.address());
-        let is_nested = [before.target, before.pc].into_iter().any(|pc| function(pc) == function(call.pc));
-        let is_the_stack = |variable: &barelink_image::Symbol| {
-            self.bus.first_stack.is_some_and(|top| top.wrapping_sub(1).wrapping_sub(variable.value) < variable.size)
-        };
-        is_nested && stack_top::variable_at(self.program, call.sp.bits).is_some_and(|variable| !is_the_stack(variable))
     }
 
     /// Firmware probes for features by trapping, and some kernels turn the FPU on at its first use.

@@ -10,10 +10,14 @@ mod devices;
 mod duties;
 mod foreign;
 mod goal;
+mod inlined_main;
 mod judge;
 mod ledger;
+mod lost_writes;
 mod machine;
 mod search;
+mod stacks;
+mod sweeps;
 
 use barelink_sim::{Fault, Origin, Register};
 
@@ -21,10 +25,9 @@ use crate::program::Program;
 use crate::rules::vectors;
 use crate::start::Start;
 use crate::{Finding, Gravity, Proof};
-use devices::Plan;
 use duties::Duties;
 pub use goal::Goal;
-use machine::{End, Machine};
+use machine::{End, Limits, Machine};
 
 pub fn run(program: &Program, goal: &Goal, findings: &mut Vec<Finding>) -> Proof {
     let not_run = |reason: &str| Proof { goal: goal.name(), unknown: Some(reason.into()), ..Proof::default() };
@@ -58,9 +61,9 @@ pub enum FirstByte {
 pub fn try_first_byte(program: &Program) -> FirstByte {
     const BUDGET: u64 = 2000;
     let (duties, goal) = (Duties::default(), Goal::entry_point(program));
-    let mut machine = Machine::new(program, &duties, &goal, Plan::default());
+    let mut machine = Machine::new(program, &duties, &goal);
     machine.enter(program.first.run_address.0);
-    let end = machine.run_to_goal(BUDGET, BUDGET);
+    let end = machine.run_to_goal(Limits { budget: BUDGET, patience: BUDGET });
     let is_main = program.value_of("main").is_some_and(|main| main & !1 == program.first.run_address.0);
     match end {
         // Only start-up code sets the stack pointer. Without `ENTRY`, it need not pass the entry point.

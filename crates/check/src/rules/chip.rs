@@ -8,7 +8,8 @@ use barelink_diag::catalog::boot::{BOOT_ROM_RULE, DOES_NOT_FIT_CHIP};
 use barelink_image::{LoadAddress, Section};
 
 use crate::memory_map::{joined, load_range, overlap, run_range};
-use crate::program::{Program, hex, span};
+use crate::program::Program;
+use crate::wording::{hex, span};
 use crate::{Finding, Gravity, code, target};
 
 /// From here up, a Cortex-M has external memory, which no chip's data can list.

@@ -4,7 +4,8 @@ use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::CONSTRUCTORS_DROPPED;
 use barelink_image::record::ScriptItem;
 
-use crate::program::{Program, quoted, text};
+use crate::program::Program;
+use crate::wording::{quoted, text};
 use crate::{Finding, Gravity, names};
 
 pub fn check(program: &Program) -> Option<Finding> {

@@ -1,15 +1,18 @@
 //! Interrupt handlers that were written but never replaced their weak default.
 
-use std::borrow::Cow;
+use std::ffi::CStr;
 
 use barelink_diag::catalog::boot::HANDLER_NOT_USED;
 use barelink_diag::{Diagnostic, demangle};
 use barelink_image::record::Global;
+use foldhash::HashSet;
 
-use crate::program::{Program, text};
+use super::spelling::{Likeness, Spelling};
+use crate::program::Program;
+use crate::wording::text;
 use crate::{Finding, code, names};
 
-pub fn check(program: &Program, findings: &mut Vec<Finding>) {
+pub fn check(program: &Program, is_thorough: bool, findings: &mut Vec<Finding>) {
     let mut vectors: Vec<u64> = program.start().table().iter().flat_map(|it| it.handlers()).map(|it| it.1).collect();
     vectors.sort_unstable();
     vectors.dedup();
@@ -29,6 +32,13 @@ pub fn check(program: &Program, findings: &mut Vec<Finding>) {
         return;
     }
     findings.extend(left_in_archives(program, &defaults).map(Finding::suspect));
+    if is_thorough && program.is_cortex_m() {
+        let is_idle =
+            |&(_, value): &(&[u8], u64)| vectors.binary_search(&value).is_err() && !code::is_referenced(program, value);
+        findings.extend(
+            local_namesakes(program, &defaults).find(is_idle).map(|it| Finding::suspect(declared_static(program, it))),
+        );
+    }
     let mut spellings = None;
     strays.extend(program.unreferenced_functions(|it| !it.is_weak && is_handler_name(it.name) && !is_vector(it)));
     for stray in &strays {
@@ -85,6 +95,27 @@ fn left_in_archives(program: &Program, defaults: &[&[u8]]) -> impl Iterator<Item
     })
 }
 
+/// The names and values of the local functions that are called as one of `defaults`. This reads the table's entries
+/// as they are, since parsing all symbols would take longer than the rest of the check.
+fn local_namesakes<'p>(program: &Program<'p>, defaults: &[&[u8]]) -> impl Iterator<Item = (&'p [u8], u64)> {
+    const LOCAL_FUNCTION: u8 = 2;
+    let (firmware, defaults) = (program.firmware, defaults.iter().collect::<HashSet<_>>());
+    let table =
+        firmware.section(".symtab").and_then(|it| Some((it.data, firmware.sections.get(it.link as usize)?.data)));
+    let (entries, strings) = table.unwrap_or_default();
+    entries.as_chunks::<16>().0.iter().filter(|entry| entry[12] == LOCAL_FUNCTION).filter_map(move |entry| {
+        let name = CStr::from_bytes_until_nul(strings.get(program.number(&entry[..4]) as usize..)?).ok()?.to_bytes();
+        defaults.contains(&name).then(|| (name, program.number(&entry[4..8])))
+    })
+}
+
+fn declared_static(program: &Program, (name, value): (&[u8], u64)) -> Diagnostic {
+    let message = format!("`{}` stays the weak default: its definition is `static`", text(name));
+    Diagnostic::warning(&HANDLER_NOT_USED, message)
+        .note(format!("no vector points at {}, and nothing calls it", program.code_at(value & !1)))
+        .help("remove `static`; in assembly, write `.global`")
+}
+
 fn misnamed(program: &Program, stray: &Global, default: &str) -> Diagnostic {
     let name = demangle(stray.name);
     let is_mangled = stray.name.starts_with(b"_Z");
@@ -97,146 +128,4 @@ fn misnamed(program: &Program, stray: &Global, default: &str) -> Diagnostic {
         true => format!("declare it `extern \"C\" void {default}(void)`"),
         false => format!("rename it to `{default}`"),
     })
-}
-
-/// From the closest to the loosest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Likeness {
-    /// The same but for case, underscores, mangling or the kind of ending.
-    Letters,
-    /// A letter or two is wrong, missing or swapped.
-    Typo,
-    /// The name on a related chip, as `TIM1_UP` is to `TIM1_UP_TIM10`.
-    Part,
-    /// The same unit and numbers in other words, as `DMA1_Channel0` is to `DMA1_Stream0`.
-    Relative,
-}
-
-struct Spelling {
-    /// Lower case, without underscores.
-    letters: Vec<u8>,
-    /// The words before an ending such as `_IRQHandler`; empty without such an ending.
-    words: Vec<String>,
-}
-
-impl Spelling {
-    fn of(symbol: &[u8]) -> Self {
-        let name = plain_name(symbol).to_ascii_lowercase();
-        // ARM's manuals and some vendors say SVCall where CMSIS says SVC.
-        let name = name.replace("svcall", "svc");
-        let stem = ["irqhandler", "irq_handler", "handler", "isr", "irq"]
-            .iter()
-            .find_map(|it| name.strip_suffix(it).filter(|stem| !stem.is_empty()));
-        let words = stem.unwrap_or_default().split('_').filter(|word| !word.is_empty()).map(String::from).collect();
-        Self { letters: name.bytes().filter(|&letter| letter != b'_').collect(), words }
-    }
-
-    fn likeness(&self, default: &Self) -> Option<Likeness> {
-        fn digits(letters: &[u8]) -> impl Iterator<Item = &u8> {
-            letters.iter().filter(|letter| letter.is_ascii_digit())
-        }
-        fn stem(words: &[String]) -> impl Iterator<Item = u8> {
-            words.iter().flat_map(|word| word.bytes())
-        }
-        let has_stem = !self.words.is_empty();
-        if self.letters == default.letters || has_stem && stem(&self.words).eq(stem(&default.words)) {
-            return Some(Likeness::Letters);
-        }
-        // Another number is another peripheral, and so is another letter in a short name such as `SPI` or `GPIOA`.
-        let is_sibling = has_stem && !default.words.is_empty() && self.letters.len() == default.letters.len();
-        let is_typo = match is_sibling {
-            true => is_swap(&self.letters, &default.letters),
-            false => {
-                within_edits(&self.letters, &default.letters, if has_stem || self.letters.len() < 10 { 1 } else { 2 })
-            }
-        };
-        if is_typo && digits(&self.letters).eq(digits(&default.letters)) {
-            return Some(Likeness::Typo);
-        }
-        let is_numbered = self.words.first().is_some_and(|word| digits(word.as_bytes()).next().is_some());
-        if is_numbered && self.words.iter().all(|word| default.words.contains(word)) {
-            return Some(Likeness::Part);
-        }
-        let is_same_unit = is_numbered && self.words.first() == default.words.first();
-        let is_reworded = is_same_unit && self.words[1..].iter().any(|word| digits(word.as_bytes()).next().is_some());
-        let is_reordered = self.words.last().is_some_and(|it| it.parse::<u32>().is_ok())
-            && self.without_digits().eq(default.without_digits());
-        ((is_reworded || is_reordered) && self.numbers() == default.numbers()).then_some(Likeness::Relative)
-    }
-
-    /// In sorted order.
-    fn numbers(&self) -> Vec<&str> {
-        let runs = self.words.iter().flat_map(|word| word.split(|letter: char| !letter.is_ascii_digit()));
-        let mut numbers: Vec<&str> = runs.filter(|run| !run.is_empty()).collect();
-        numbers.sort_unstable();
-        numbers
-    }
-
-    fn without_digits(&self) -> impl Iterator<Item = &u8> {
-        self.letters.iter().filter(|letter| !letter.is_ascii_digit())
-    }
-}
-
-/// `SysTick_Handler` for a C++ function of that name without parameters, in whatever namespace.
-fn plain_name(symbol: &[u8]) -> Cow<'_, str> {
-    let name = demangle(symbol);
-    match name.strip_suffix("()").and_then(|path| path.rsplit("::").next()) {
-        Some(last) => last.to_owned().into(),
-        None => name,
-    }
-}
-
-/// Whether two neighbouring letters changed places, or one letter inside a long word is wrong.
-fn is_swap(a: &[u8], b: &[u8]) -> bool {
-    let Some(at) = a.iter().zip(b).position(|(a, b)| a != b) else { return false };
-    let swapped = a.get(at + 1) == b.get(at) && b.get(at + 1) == a.get(at) && a.get(at + 2..) == b.get(at + 2..);
-    let rest = &a[at + 1..];
-    let ends_word = rest.first().is_none_or(u8::is_ascii_digit)
-        || names::mentions(&rest[..rest.len().min(3)], &["irq", "han", "isr"]);
-    swapped || at >= 3 && !ends_word && *rest == b[at + 1..]
-}
-
-fn within_edits(a: &[u8], b: &[u8], edits: usize) -> bool {
-    if a.len().abs_diff(b.len()) > edits {
-        return false;
-    }
-    let same = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    match (&a[same..], &b[same..]) {
-        ([], _) | (_, []) => true,
-        (a, b) => edits > 0 && [(1, 0), (0, 1), (1, 1)].iter().any(|&(i, j)| within_edits(&a[i..], &b[j..], edits - 1)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Likeness, Spelling};
-
-    #[test]
-    fn tells_a_slip_from_another_handler() {
-        for (written, default, likeness) in [
-            ("Systick_Handler", "SysTick_Handler", Some(Likeness::Letters)),
-            ("_Z15SysTick_Handlerv", "SysTick_Handler", Some(Likeness::Letters)),
-            ("TIM2_Handler", "TIM2_IRQHandler", Some(Likeness::Letters)),
-            ("UART2_IRQHandler", "USART2_IRQHandler", Some(Likeness::Typo)),
-            ("SysTick_Hanlder", "SysTick_Handler", Some(Likeness::Typo)),
-            ("SysTikc_Handler", "SysTick_Handler", Some(Likeness::Typo)),
-            ("SysTock_Handler", "SysTick_Handler", Some(Likeness::Typo)),
-            ("TIM1_UP_IRQHandler", "TIM1_UP_TIM10_IRQHandler", Some(Likeness::Part)),
-            ("SVCall_Handler", "SVC_Handler", Some(Likeness::Letters)),
-            ("_ZN3app15SysTick_HandlerEv", "SysTick_Handler", Some(Likeness::Letters)),
-            ("DMA1_Channel0_IRQHandler", "DMA1_Stream0_IRQHandler", Some(Likeness::Relative)),
-            ("EXTI10_15_IRQHandler", "EXTI15_10_IRQHandler", Some(Likeness::Relative)),
-            ("I2C1_EV_IRQHandler", "I2C2_EV_IRQHandler", None),
-            ("TIM1_CC_IRQHandler", "TIM1_UP_IRQHandler", None),
-            ("TIM3_IRQHandler", "TIM2_IRQHandler", None),
-            ("GPIOF_Handler", "GPIOE_Handler", None),
-            ("Irq_Handler", "Fiq_Handler", None),
-            ("DAC_IRQHandler", "RTC_IRQHandler", None),
-            ("HAL_RTC_IRQHandler", "RTC_IRQHandler", None),
-            ("xPortSysTickHandler", "SysTick_Handler", None),
-        ] {
-            let spelling = |name: &str| Spelling::of(name.as_bytes());
-            assert_eq!(spelling(written).likeness(&spelling(default)), likeness, "{written}");
-        }
-    }
 }

@@ -13,7 +13,8 @@ use barelink_image::Symbol;
 use barelink_image::record::{FileIndex, LinkRecord, Selection};
 use barelink_sim::Core;
 
-use crate::program::{Program, hex, placed_range, quoted};
+use crate::program::{Program, placed_range};
+use crate::wording::{hex, quoted};
 use crate::{Finding, Gravity, code, names, target};
 
 const MOST_FILES: usize = 4;
@@ -115,15 +116,16 @@ fn offence(program: &Program, core: &Core, ranges: &[Range<u64>], symbols: &[Sym
         .collect();
     by_address.sort_by_key(|symbol| (symbol.address(), symbol.is_function()));
     let mut offence: Option<Offence> = None;
-    code::visit(program, ranges, symbols, &mut |address, instruction| {
-        let Some(lack) = instruction.lack(core) else { return };
+    let code = code::Code::new(program.firmware, symbols);
+    for (address, instruction) in ranges.iter().flat_map(|range| code.within(range.clone())) {
+        let Some(lack) = instruction.lack(core) else { continue };
         let before = &by_address[..by_address.partition_point(|symbol| symbol.address().0 <= address)];
         let function = before.last().map_or_else(|| hex(address), |symbol| demangle(symbol.name).into_owned());
         let offence = offence.get_or_insert_with(|| Offence { file: None, lack, functions: Vec::new() });
         if offence.functions.last() != Some(&function) {
             offence.functions.push(function);
         }
-    });
+    }
     offence
 }
 

@@ -7,7 +7,8 @@ use barelink_image::record::{ScriptItem, Selection};
 use barelink_image::{Region, Section};
 
 use crate::memory_map::{Medium, load_range, run_range};
-use crate::program::{Program, hex, quoted, span, text};
+use crate::program::Program;
+use crate::wording::{hex, quoted, span, text};
 use crate::{Finding, Gravity, names};
 
 /// How far alignment can push an image that was meant to follow another.

@@ -5,7 +5,8 @@ use barelink_diag::catalog::boot::SLOW_BUILD;
 use barelink_isa::arm::Lack;
 use barelink_sim::Core;
 
-use crate::program::{Program, quoted};
+use crate::program::Program;
+use crate::wording::quoted;
 use crate::{Finding, target};
 
 /// Single precision only: an FPU may lack double precision, and `printf` brings those routines anyway.

@@ -7,7 +7,8 @@ use barelink_diag::catalog::boot::{BAD_STACK, BOOT_ROM_RULE};
 use barelink_image::{RunAddress, Symbol};
 
 use crate::memory_map::{Medium, run_range};
-use crate::program::{Program, hex, span};
+use crate::program::Program;
+use crate::wording::{hex, span};
 use crate::{Finding, names};
 
 /// An array that serves as a stack is entered within this many bytes of its end.

@@ -8,8 +8,9 @@ use barelink_image::{RunAddress, Section, Symbol};
 use barelink_isa::arm::Architecture;
 use barelink_sim::Core;
 
-use crate::program::{Program, hex, text};
+use crate::program::Program;
 use crate::start::{self, Start, VectorTable};
+use crate::wording::{hex, text};
 use crate::{Finding, names};
 
 /// VTOR ignores the bits below this.
@@ -192,7 +193,7 @@ fn bad_vector(program: &Program, table: &VectorTable) -> Option<Diagnostic> {
     let is_vector =
         |number, vector| number == 1 || !section.is_code() && names::is_vector_table(section.name) || is_label(vector);
     let (number, vector) = table.handlers().find(|&(number, vector)| vector & 1 == 0 && is_vector(number, vector))?;
-    let name = program.name_at(vector).unwrap_or_else(|| hex(vector));
+    let name = program.name_or_address(vector);
     let which = if number == 1 { "the reset vector".into() } else { format!("vector {number}") };
     Some(
         Diagnostic::error(&BAD_VECTOR, format!("{which}, `{name}`, lacks the Thumb bit"))
@@ -204,7 +205,7 @@ fn bad_vector(program: &Program, table: &VectorTable) -> Option<Diagnostic> {
 
 fn entry_not_first(program: &Program) -> Diagnostic {
     let (entry, first) = (program.firmware.entry().0 & !1, program.first);
-    let name = program.name_at(entry).unwrap_or_else(|| hex(entry));
+    let name = program.name_or_address(entry);
     let occupant = program.name_at(first.run_address.0).unwrap_or_else(|| first.name_text().into_owned());
     let input =
         program.input_at(entry).map_or("its section".into(), |input| format!("`KEEP(*({}))`", text(input.name)));

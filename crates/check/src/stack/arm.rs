@@ -179,13 +179,3 @@ impl Step<'_, '_> {
         }
     }
 }
-
-/// Where the `b` or `ldr pc` at `address` goes, if that is fixed.
-pub fn destination(image: &Image, address: u64) -> Option<u64> {
-    let it = barelink_isa::arm::decode_arm(image.stored(address, 4)? as u32);
-    match it.op {
-        B => it.target(address as u32).map(u64::from),
-        Ldr if it.rd == PC => image.stored(it.literal(address as u32)?.into(), 4),
-        _ => None,
-    }
-}

@@ -7,15 +7,22 @@ use std::collections::VecDeque;
 
 use barelink_diag::Result;
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::Hints;
+use super::blocks::Blocks;
 use super::image::Image;
 use super::report::{Cause, Function, Root, Step, Unknown};
 use super::roots::Start;
-use super::walk::{self, Routine};
+use super::routine::Routine;
+use super::walk;
 
 /// Real code needs about two looks at each instruction.
 const FUEL_FOR_A_BYTE: u64 = 32;
+/// Added to the size of each routine, which may be a label without one.
+const SPARE_BYTES: u64 = 64;
+/// So many routines are walked on one thread, with one share of the fuel.
+const BATCH: usize = 2048;
 
 #[derive(Clone, Copy)]
 struct Edge {
@@ -68,9 +75,37 @@ impl<'g, 'a> Graph<'g, 'a> {
         let mut next = self.nodes.len();
         entries.for_each(|entry| _ = self.node_at(entry));
         while next < self.nodes.len() {
-            self.fill(next);
-            next += 1;
+            for routine in self.walk_from(next) {
+                self.fill(next, routine);
+                next += 1;
+            }
         }
+    }
+
+    /// Walks the routines from node number `first` on. Each batch has fuel in proportion to its code, so that the
+    /// result does not depend on the threads.
+    fn walk_from(&mut self, first: usize) -> Vec<Routine> {
+        let (image, nodes) = (self.image, &self.nodes[first..]);
+        let most = image.size();
+        let size = |node: &Node| image.function_at(node.entry).map_or(0, |it| it.size.min(most)) + SPARE_BYTES;
+        let whole: u64 = nodes.iter().map(size).sum();
+        let walk_batch = |batch: &[Node]| {
+            let share =
+                (u128::from(self.fuel) * u128::from(batch.iter().map(size).sum::<u64>()) / u128::from(whole)) as u64;
+            let (mut fuel, mut blocks) = (share, Blocks::default());
+            let walk = |node: &Node| match self.hinted_depths.get(&(node.entry & !1)) {
+                Some(&frame) => Routine { frame, ..Routine::default() },
+                None => walk::walk(image, node.entry, &mut fuel, &mut blocks),
+            };
+            (batch.iter().map(walk).collect::<Vec<_>>(), share - fuel)
+        };
+        let batches = if nodes.len() <= BATCH {
+            vec![walk_batch(nodes)]
+        } else {
+            nodes.par_chunks(BATCH).map(walk_batch).collect()
+        };
+        self.fuel -= batches.iter().map(|batch| batch.1).sum::<u64>();
+        batches.into_iter().flat_map(|batch| batch.0).collect()
     }
 
     fn node_at(&mut self, entry: u64) -> usize {
@@ -89,12 +124,8 @@ impl<'g, 'a> Graph<'g, 'a> {
         })
     }
 
-    fn fill(&mut self, index: usize) {
+    fn fill(&mut self, index: usize, mut routine: Routine) {
         let entry = self.nodes[index].entry;
-        let mut routine = match self.hinted_depths.get(&(entry & !1)) {
-            Some(&frame) => Routine { frame, ..Routine::default() },
-            None => walk::walk(self.image, entry, &mut self.fuel),
-        };
         let function = self.image.extent(entry & !1).filter(|it| it.is_sized).map_or(entry & !1, |it| it.range.start);
         let mut hinted =
             self.hinted_calls.get(&function).cloned().or_else(|| self.image.constructors_called_by(function));

@@ -10,7 +10,8 @@ use barelink_image::elf::abi;
 use barelink_image::{Firmware, RunAddress, Section, Symbol};
 
 use crate::memory_map::run_range;
-use crate::program::{Program, hex};
+use crate::program::Program;
+use crate::wording::hex;
 
 /// The code around an address in which a branch is no call.
 pub struct Extent<'a> {
@@ -63,15 +64,11 @@ impl<'a> Image<'a> {
         let mut sections: Vec<_> = program.loaded_sections().filter(|it| it.size > 0).collect();
         sections.sort_by_key(|it| it.run_address);
 
-        let bounds = |list| {
-            Some(
-                program.firmware.symbol(&format!("__{list}_start"))?.value
-                    ..program.firmware.symbol(&format!("__{list}_end"))?.value,
-            )
-        };
         let holds_variable = |address| placed().any(|it| it.kind == abi::STT_OBJECT && it.value == address);
-        let mut lists: Vec<_> =
-            ["preinit_array", "init_array", "fini_array", "bothinit_array"].into_iter().filter_map(bounds).collect();
+        let mut lists: Vec<_> = ["preinit_array", "init_array", "fini_array", "bothinit_array"]
+            .into_iter()
+            .filter_map(|it| program.list_bounds(it))
+            .collect();
         // An empty list shares its address with whatever follows.
         let occupied = lists.clone();
         lists.retain(|it| {

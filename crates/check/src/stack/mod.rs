@@ -7,12 +7,14 @@
 //! What cannot be bounded is listed as an [`Unknown`], and makes every depth that includes it a lower bound.
 
 mod arm;
+mod blocks;
 mod graph;
 mod image;
 mod report;
 mod riscv;
 mod room;
 mod roots;
+mod routine;
 mod state;
 mod walk;
 

@@ -7,7 +7,7 @@ use barelink_diag::Diagnostic;
 use barelink_diag::catalog::stack::OVERFLOW;
 use serde::Serialize;
 
-use crate::program::hex;
+use crate::wording::hex;
 
 /// The text shows this many functions for each cause; the JSON has all.
 const NAMES_SHOWN: usize = 8;

@@ -111,13 +111,8 @@ pub fn stacks(program: &Program, graph: &Graph, starts: &[Start], roots: &[Root]
     let main = with_role(Role::Main).next().map(|(start, root)| (start.entry, Need::of(root)));
 
     let exception_frame = match &program.built_for {
-        Core::Arm(core) if program.is_cortex_m() => {
-            if core.fpu.is_some() {
-                FLOAT_FRAME
-            } else {
-                BASIC_FRAME
-            }
-        }
+        Core::Arm(core) if program.is_cortex_m() && core.fpu.is_some() => FLOAT_FRAME,
+        _ if program.is_cortex_m() => BASIC_FRAME,
         _ => 0,
     };
     // A handler that serves several vectors can interrupt itself.
@@ -157,7 +152,7 @@ pub fn stacks(program: &Program, graph: &Graph, starts: &[Start], roots: &[Root]
         .or_else(|| set_by_reset().filter(|_| program.is_riscv()));
     let above_main = top.zip(main_top).map_or(above_main, |(top, sp)| top - sp);
     let thread = main.map_or(reset, |(_, main)| reset.or(main.plus(Need(above_main, true))));
-    if program.is_riscv() || program.is_cortex_m() {
+    if !program.is_classic_arm() {
         return vec![stack(program, "main", top, thread, handlers)];
     }
     let tops: Vec<_> =

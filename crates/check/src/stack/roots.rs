@@ -8,6 +8,7 @@ use super::Hints;
 use super::graph::Graph;
 use super::image::Image;
 use super::report::Role;
+use crate::code;
 use crate::program::Program;
 use crate::start::{self, Start as Boot};
 
@@ -43,15 +44,11 @@ pub fn declared(program: &Program, image: &Image, hints: &Hints) -> Result<Vec<S
     let first = program.first;
     let is_jump = |number: usize| first.data.get(4 * number..).is_some_and(|it| start::begins_with_jump(program, it));
     // Some entries may be anything, such as a handler that starts in the table itself.
-    if !program.is_riscv()
-        && !program.is_cortex_m()
-        && is_jump(0)
-        && CLASSIC_VECTORS.into_iter().filter(|&it| is_jump(it)).count() >= 3
-    {
-        reset = super::arm::destination(image, first.run_address.0).unwrap_or(reset);
+    if program.is_classic_arm() && is_jump(0) && CLASSIC_VECTORS.into_iter().filter(|&it| is_jump(it)).count() >= 3 {
+        reset = code::destination(program, first.run_address.0).unwrap_or(reset);
         for number in CLASSIC_VECTORS {
             let slot = first.run_address.0 + 4 * number as u64;
-            handlers.entry(super::arm::destination(image, slot).unwrap_or(slot)).or_default().push(number);
+            handlers.entry(code::destination(program, slot).unwrap_or(slot)).or_default().push(number);
         }
     }
     let mut starts = vec![Start::new(reset, Role::Reset)];

@@ -93,8 +93,11 @@ impl State {
     /// Forgets the registers in `mask`, but for those that lead back to the stack or the caller. Code that keeps
     /// those across a call knows that they are safe.
     pub fn forget_data(&mut self, mask: u32) {
-        let leads_back = |register: &u8| matches!(self.get(*register), Stack(_) | MovedStack(_) | ReturnAddress);
-        self.forget(mask & !(0..32).filter(leads_back).fold(0, |kept, register| kept | 1 << register));
+        for (number, value) in self.registers.iter_mut().enumerate() {
+            if mask >> number & 1 != 0 && !matches!(value, Stack(_) | MovedStack(_) | ReturnAddress) {
+                *value = Nothing;
+            }
+        }
         self.last_stored = None;
     }
 
@@ -121,8 +124,9 @@ impl State {
     /// Keeps what also holds in `other`, apart from the stack pointer `sp`. Returns whether anything was lost.
     pub fn meet(&mut self, other: &Self, sp: u8, image: &Image) -> bool {
         let details = |it: &Self| (it.return_slot, it.last_stored, it.checked_range, it.mode);
+        let count = if image.is_riscv { 32 } else { 16 };
         let (before, mut is_changed) = (details(self), false);
-        for (number, (ours, &theirs)) in (0..).zip(self.registers.iter_mut().zip(&other.registers)) {
+        for (number, (ours, &theirs)) in (0..).zip(self.registers[..count].iter_mut().zip(&other.registers)) {
             let kept = match (*ours, theirs) {
                 (ours, theirs) if ours == theirs || number == sp => continue,
                 (InList(at), Number(other)) | (Number(other), InList(at)) if image.is_in_list(other) => InList(at),

@@ -9,14 +9,13 @@
 //! - Exception landing pads and the targets of computed jumps have no visible way in. What is left of a function
 //!   when all else is done is walked as if reached from its deepest call or computed jump.
 
-use std::collections::BTreeSet;
-
 use barelink_isa::arm::{ALWAYS, ItState, Op};
 use barelink_isa::{arm as arm_isa, riscv as riscv_isa};
-use foldhash::HashMap;
 
+use super::blocks::{Blocks, Position};
 use super::image::{Extent, Image};
 use super::report::Cause;
+use super::routine::{Call, Routine};
 use super::state::Known::{self, *};
 use super::state::{Flow, State};
 use super::{arm, riscv};
@@ -29,79 +28,13 @@ const SWITCH_HELPER: &[u8] = b"__gnu_thumb1_case_";
 /// Pieces that `--shrink` and LLVM cut out of functions. They keep no calling convention.
 const OUTLINED: [&[u8]; 2] = [b"__outlined_", b"OUTLINED_FUNCTION_"];
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Call {
-    /// The bytes that the caller has on the stack.
-    pub depth: i64,
-    /// `None` for a call through a pointer.
-    pub target: Option<u64>,
-    pub site: u64,
-    /// False for a jump.
-    pub returns_here: bool,
-}
-
-#[derive(Default)]
-pub struct Routine {
-    pub frame: u64,
-    pub calls: Vec<Call>,
-    pub problems: Vec<(u64, Cause)>,
-    pub ends_interrupt: bool,
-    pub trap_vectors: Vec<u64>,
-    /// The addresses that it starts new stacks at, each with its ARM processor mode if that is known.
-    pub stack_tops: Vec<(u64, Option<u8>)>,
-}
-
-impl Routine {
-    pub fn with_problem(address: u64, cause: Cause) -> Self {
-        Self { problems: vec![(address, cause)], ..Self::default() }
-    }
-
-    fn absorb(&mut self, other: Self) {
-        self.frame = self.frame.max(other.frame);
-        self.calls.extend(other.calls);
-        self.problems.extend(other.problems);
-        self.ends_interrupt |= other.ends_interrupt;
-        self.trap_vectors.extend(other.trap_vectors);
-        self.stack_tops.extend(other.stack_tops);
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Position {
-    place: u64,
-    it_state: u8,
-    /// The condition taken to hold, or `ALWAYS`.
-    assumed: u8,
-}
-
-impl Position {
-    fn at(place: u64) -> Self {
-        Self { place, it_state: 0, assumed: ALWAYS }
-    }
-
-    fn address(self) -> u64 {
-        self.place & !1
-    }
-}
-
-struct Block {
-    state: State,
-    deepenings: u8,
-    /// Which search of the leftover code found it. A later search is a guess about depth, and must not overrule it.
-    search: u32,
-    /// From its latest walk.
-    found: Routine,
-}
-
 struct Walker<'w, 'a> {
     image: &'w Image<'a>,
     extent: &'w Extent<'w>,
     entry: u64,
     sp: u8,
     link: u8,
-    /// Boxed, since a state is large and the table grows.
-    blocks: HashMap<Position, Box<Block>>,
-    queue: BTreeSet<Position>,
+    blocks: &'w mut Blocks,
     found: Routine,
     /// For each halfword of the extent; empty if leftover code is not looked for.
     walked: Vec<bool>,
@@ -114,12 +47,12 @@ struct Walker<'w, 'a> {
 }
 
 /// `fuel` is the number of instructions that may still be looked at, in all routines together.
-pub fn walk(image: &Image, entry: u64, fuel: &mut u64) -> Routine {
+pub fn walk(image: &Image, entry: u64, fuel: &mut u64, blocks: &mut Blocks) -> Routine {
     let Some(extent) = image.extent(entry & !1).filter(|_| !image.is_data(entry & !1)) else {
         return Routine::with_problem(entry & !1, Cause::OutsideImage);
     };
-    let (routine, jumps_blindly) = Walker::new(image, &extent, entry, false, fuel).run();
-    if jumps_blindly { Walker::new(image, &extent, entry, true, fuel).run().0 } else { routine }
+    let (routine, jumps_blindly) = Walker::new(image, &extent, entry, false, fuel, blocks).run();
+    if jumps_blindly { Walker::new(image, &extent, entry, true, fuel, blocks).run().0 } else { routine }
 }
 
 impl<'w, 'a> Walker<'w, 'a> {
@@ -129,12 +62,12 @@ impl<'w, 'a> Walker<'w, 'a> {
         entry: u64,
         distrusts_numbers: bool,
         fuel: &'w mut u64,
+        blocks: &'w mut Blocks,
     ) -> Self {
         let (sp, link) = if image.is_riscv { (riscv_isa::SP, riscv_isa::RA) } else { (arm_isa::SP, arm_isa::LR) };
         let searches = extent.is_sized && image.marks_data() && entry & !1 == extent.range.start;
         let own_end = image.next_function(entry).map_or(extent.range.end, |next| next.min(extent.range.end));
         let walked = vec![false; if searches { (own_end - extent.range.start).div_ceil(2) as usize } else { 0 }];
-        let (blocks, queue, found) = Default::default();
         Self {
             image,
             extent,
@@ -142,8 +75,7 @@ impl<'w, 'a> Walker<'w, 'a> {
             sp,
             link,
             blocks,
-            queue,
-            found,
+            found: Routine::default(),
             walked,
             search: 0,
             hidden_entry: None,
@@ -154,7 +86,7 @@ impl<'w, 'a> Walker<'w, 'a> {
 
     /// Also tells whether the routine has a computed jump.
     fn run(mut self) -> (Routine, bool) {
-        self.reach(Position::at(self.entry), State::at_entry(self.sp, self.link), false);
+        self.reach(Position::at(self.entry), &State::at_entry(self.sp, self.link), false);
         self.settle();
         for index in 0..self.walked.len() {
             let address = self.extent.range.start + 2 * index as u64;
@@ -169,17 +101,15 @@ impl<'w, 'a> Walker<'w, 'a> {
                 continue;
             }
             self.search += 1;
-            self.reach(position, state, false);
+            self.reach(position, &state, false);
             self.settle();
         }
-        let mut blocks: Vec<_> = self.blocks.into_iter().map(|(position, block)| (position, block.found)).collect();
-        blocks.sort_unstable_by_key(|(position, _)| *position);
         let mut routine = if *self.fuel == 0 {
             Routine::with_problem(self.entry & !1, Cause::TooComplex)
         } else {
             Routine::default()
         };
-        blocks.into_iter().for_each(|(_, found)| routine.absorb(found));
+        self.blocks.empty_into(&mut routine);
         routine.calls.sort_unstable_by(|a, b| b.cmp(a));
         routine.problems.sort_unstable();
         routine.problems.dedup();
@@ -191,30 +121,33 @@ impl<'w, 'a> Walker<'w, 'a> {
     }
 
     fn settle(&mut self) {
-        while let Some(position) = self.queue.pop_first() {
-            self.walk_block(position, self.blocks[&position].state.clone());
-            let found = std::mem::take(&mut self.found);
-            self.blocks.entry(position).and_modify(|block| block.found = found);
+        while let Some((position, index)) = self.blocks.dequeue() {
+            let mut state = self.blocks.get(index).state.clone();
+            self.walk_block(position, &mut state);
+            self.blocks.get(index).found = std::mem::take(&mut self.found);
         }
     }
 
     /// Notes a way into a block. A `doubtful` one, such as the return from a call that may never return, counts
     /// only if it agrees with the others about the stack.
-    fn reach(&mut self, position: Position, mut state: State, doubtful: bool) {
+    fn reach(&mut self, position: Position, state: &State, doubtful: bool) {
         if self.distrusts_numbers && position.assumed == ALWAYS {
+            let mut state = state.clone();
             state.forget_data(u32::MAX);
+            self.merge(position, &state, doubtful);
+        } else {
+            self.merge(position, state, doubtful);
         }
-        let Some(block) = self.blocks.get_mut(&position) else {
-            let block = Block { state, deepenings: 0, search: self.search, found: Routine::default() };
-            self.blocks.insert(position, Box::new(block));
-            self.queue.insert(position);
-            return;
-        };
+    }
+
+    fn merge(&mut self, position: Position, state: &State, doubtful: bool) {
+        let Some(index) = self.blocks.find(position) else { return self.blocks.add(position, state, self.search) };
+        let block = self.blocks.get(index);
         let (ours, theirs) = (block.state.get(self.sp), state.get(self.sp));
         if ours != theirs && (doubtful || block.search < self.search) {
             return;
         }
-        let mut changed = block.state.meet(&state, self.sp, self.image);
+        let mut changed = block.state.meet(state, self.sp, self.image);
         if ours != theirs && depth_of(ours).is_some() && depth_of(theirs).is_none_or(|it| Some(it) > depth_of(ours)) {
             if block.deepenings == MOST_DEEPENINGS {
                 return self.found.problems.push((position.address(), Cause::VariableFrame));
@@ -224,7 +157,7 @@ impl<'w, 'a> Walker<'w, 'a> {
             changed = true;
         }
         if changed {
-            self.queue.insert(position);
+            self.blocks.enqueue(index);
         }
     }
 
@@ -257,7 +190,7 @@ impl<'w, 'a> Walker<'w, 'a> {
         Some((flow, next))
     }
 
-    fn walk_block(&mut self, mut position: Position, mut state: State) {
+    fn walk_block(&mut self, mut position: Position, state: &mut State) {
         let (mut follows_call, mut code) = (false, 0..0);
         while *self.fuel > 0 {
             *self.fuel -= 1;
@@ -269,17 +202,17 @@ impl<'w, 'a> Walker<'w, 'a> {
                 }
             }
             let sp_before = state.get(self.sp);
-            let Some((flow, next)) = self.step(position, &mut state, self.extent) else {
-                return self.run_off_the_end(position, &state, follows_call);
+            let Some((flow, next)) = self.step(position, state, self.extent) else {
+                return self.run_off_the_end(position, state, follows_call);
             };
             self.mark_walked(address, next.address());
-            self.watch_stack(address, sp_before, &mut state);
+            self.watch_stack(address, sp_before, state);
             follows_call = matches!(flow, Flow::Call(_)) || follows_call && matches!(flow, Flow::Nop);
-            if !self.follow(flow, position, next, &mut state) {
+            if !self.follow(flow, position, next, state) {
                 return;
             }
             position = next;
-            if self.blocks.contains_key(&position) {
+            if self.blocks.find(position).is_some() {
                 return self.reach(position, state, follows_call);
             }
         }
@@ -305,15 +238,15 @@ impl<'w, 'a> Walker<'w, 'a> {
                 state.forget_data(u32::MAX);
                 return true;
             }
-            Flow::Fork(ALWAYS) => self.reach(Position { assumed: ALWAYS, ..position }, state.clone(), false),
+            Flow::Fork(ALWAYS) => self.reach(Position { assumed: ALWAYS, ..position }, state, false),
             Flow::Fork(condition) => {
                 for assumed in [condition, condition ^ 1] {
-                    self.reach(Position { assumed, ..position }, state.clone(), false);
+                    self.reach(Position { assumed, ..position }, state, false);
                 }
             }
             Flow::Branch(target) => {
                 self.jump(position, Number(target), state);
-                self.reach(next, state.clone(), false);
+                self.reach(next, state, false);
             }
             Flow::Jump(target) => self.jump(position, target, state),
             Flow::ShortTable(size) => self.read_short_table(next.address(), size, state),
@@ -325,7 +258,8 @@ impl<'w, 'a> Walker<'w, 'a> {
 
     fn mark_walked(&mut self, from: u64, to: u64) {
         let index = |address: u64| ((address - self.extent.range.start) / 2) as usize;
-        self.walked.iter_mut().take(index(to)).skip(index(from)).for_each(|walked| *walked = true);
+        let end = index(to).min(self.walked.len());
+        (index(from)..end).for_each(|index| self.walked[index] = true);
     }
 
     fn watch_stack(&mut self, address: u64, before: Known, state: &mut State) {
@@ -349,20 +283,22 @@ impl<'w, 'a> Walker<'w, 'a> {
     }
 
     fn leave(&mut self, site: u64, target: Known, returns_here: bool, state: &State) {
-        let targets: Vec<_> = match target {
-            // An absent weak function, which the code tests for before calling it.
-            Number(0) => return,
-            Number(place) => vec![Some(place)],
-            Constructor(list) => self.image.listed_functions(list).map(Some).collect(),
-            _ => vec![None],
-        };
+        // An absent weak function, which the code tests for before calling it.
+        if target == Number(0) {
+            return;
+        }
         let depth = match depth_of(state.get(self.sp)) {
             Some(depth) => depth,
             // What a call needs on some other stack must not be charged to this one.
             None if returns_here => return self.found.problems.push((site, Cause::StackSwitch)),
             None => 0,
         };
-        self.found.calls.extend(targets.into_iter().map(|target| Call { depth, target, site, returns_here }));
+        let mut call = |target| self.found.calls.push(Call { depth, target, site, returns_here });
+        match target {
+            Number(place) => call(Some(place)),
+            Constructor(list) => self.image.listed_functions(list).map(Some).for_each(call),
+            _ => call(None),
+        }
     }
 
     fn is_inside(&self, place: u64) -> bool {
@@ -386,7 +322,7 @@ impl<'w, 'a> Walker<'w, 'a> {
             Number(place) if self.extent.is_sized && self.is_inside(place) && place & !1 != self.extent.range.start => {
                 let mut inside = state.clone();
                 inside.set(self.link, Nothing);
-                self.reach(Position::at(place), inside, false);
+                self.reach(Position::at(place), &inside, false);
             }
             Indexed(base) if self.is_inside(base) => self.note_hidden_entry(site, true, state),
             _ => self.leave(site, target, true, state),
@@ -402,7 +338,7 @@ impl<'w, 'a> Walker<'w, 'a> {
         let site = from.address();
         match target {
             ReturnAddress => {}
-            Number(place) if self.is_inside(place) => self.reach(Position::at(place), state.clone(), false),
+            Number(place) if self.is_inside(place) => self.reach(Position::at(place), state, false),
             Entry(table) if self.read_table(table, 0, from, state) => {}
             RelativeEntry(table) if self.read_table(table, table, from, state) => {}
             Indexed(base) if self.is_inside(base) || base == self.extent.range.end => {
@@ -426,7 +362,7 @@ impl<'w, 'a> Walker<'w, 'a> {
         // A table of function pointers may name this very function, but only by its start.
         let cases: Vec<_> = targets.take_while(|at| extent.range.contains(at) && *at != extent.range.start).collect();
         *self.fuel = self.fuel.saturating_sub(cases.len() as u64);
-        cases.iter().for_each(|case| self.reach(Position::at(case | from.place & 1), state.clone(), false));
+        cases.iter().for_each(|case| self.reach(Position::at(case | from.place & 1), state, false));
         !cases.is_empty()
     }
 
@@ -441,7 +377,7 @@ impl<'w, 'a> Walker<'w, 'a> {
             // A table of an odd number of bytes ends in padding.
             if case >= at && self.is_inside(case) {
                 end = end.min(case);
-                self.reach(Position::at(case | 1), state.clone(), false);
+                self.reach(Position::at(case | 1), state, false);
             }
         }
     }

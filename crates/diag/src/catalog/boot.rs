@@ -14,9 +14,10 @@ codes! {
     VECTOR_TABLE_ALIGNMENT = "B004", "the vector table is not aligned",
         "VTOR ignores the low seven bits of an address, and the table must also be aligned to its own size, rounded \
          up to a power of two. Otherwise exceptions fetch the wrong entries.";
-    BAD_VECTOR = "B005", "a vector does not point at Thumb code",
+    BAD_VECTOR = "B005", "a vector does not point at Thumb code, or is out of place",
         "A Cortex-M takes bit 0 of a vector as the Thumb state, and faults when it is clear. The assembler sets it \
-         only for labels that are marked with `.thumb_func` or `.type NAME, %function`.";
+         only for labels that are marked with `.thumb_func` or `.type NAME, %function`. A classic ARM core \
+         takes an IRQ at offset 0x18 of its table, after five vectors and a reserved word.";
     BAD_STACK = "B006", "the stack pointer is outside RAM, misaligned or inside data",
         "The stack grows down from its initial value, which must lie in RAM and above free space. The ARM procedure \
          call standard wants a multiple of 8, and RISC-V's a multiple of 16; otherwise 64-bit variable arguments are \
@@ -37,19 +38,20 @@ codes! {
          flags that `barelink flags --chip NAME` prints.";
     HANDLER_NOT_USED = "B011", "an interrupt handler is not in the vector table",
         "Start-up files give each vector a weak default, which a handler of exactly that name replaces. A misspelled \
-         or C++-mangled name replaces nothing, and the linker does not search archives for a symbol that is already \
-         weakly defined.";
+         or C++-mangled name replaces nothing, nor does a `static` function, and the linker does not search archives \
+         for a symbol that is already weakly defined.";
     DATA_NOT_INITIALISED = "B012", "initialised RAM does not receive its values",
         "The start-up code must copy every section that runs in RAM from its load address, before its first use. \
          Usually a section lies outside the symbols that bound the copy, or the copy starts at another address than \
-         `LOADADDR` of the section.";
+         `LOADADDR` of the section. The copy also undoes whatever earlier code, such as `SystemInit`, stored there.";
     BSS_NOT_CLEARED = "B013", "variables that C promises are zero are not cleared",
         "The start-up code must clear `.bss`, `.sbss`, `.tbss` and common symbols before their first use. An \
-         emulator hides the mistake, because its RAM starts as zeros.";
+         emulator hides the mistake, because its RAM starts as zeros. The clearing also undoes whatever earlier \
+         code, such as `SystemInit`, stored there.";
     CONSTRUCTORS_DROPPED = "B014", "constructors were collected away",
         "Nothing refers to `.init_array`, so `--gc-sections` drops it unless the script says `KEEP`.";
-    CONSTRUCTORS_NOT_RUN = "B015", "a constructor never runs",
-        "The start-up code must call every entry of `.preinit_array` and `.init_array` before `main`. Newlib's \
+    CONSTRUCTORS_NOT_RUN = "B015", "a constructor never runs, or runs twice",
+        "The start-up code must call every entry of `.preinit_array` and `.init_array` once before `main`. Newlib's \
          `__libc_init_array` does that, between the symbols `__init_array_start` and `__init_array_end`.";
     STACK_NOT_SET = "B016", "a stack pointer is used before it is set",
         "Only a Cortex-M loads its stack pointer at reset. A classic ARM core has one for each mode, and each mode \

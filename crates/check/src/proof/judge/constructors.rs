@@ -1,11 +1,25 @@
-//! Constructors that are in the image but never ran.
+//! Constructors that are in the image but never ran, or ran twice.
 
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::CONSTRUCTORS_NOT_RUN;
 use barelink_image::RunAddress;
 
-use crate::program::{hex, quoted, text};
 use crate::proof::machine::Machine;
+use crate::wording::{quoted, text};
+
+pub fn run_twice(machine: &Machine) -> Option<Diagnostic> {
+    let (program, (address, walks)) = (machine.program, machine.bus.run_twice?);
+    let [first, second] = walks.map(|walk| {
+        let is_library = program.name_at(walk.pc).is_some_and(|name| name.starts_with("__libc"));
+        let is_shared = is_library || walks[0].pc == walks[1].pc;
+        program.code_at(walk.caller.filter(|_| is_shared).unwrap_or(walk.pc))
+    });
+    Some(
+        Diagnostic::warning(&CONSTRUCTORS_NOT_RUN, "the constructors run twice")
+            .note(format!("{first} runs {}, and then {second} does", program.code_at(address)))
+            .help("keep one of the two; the C library's `_start` calls `__libc_init_array` itself"),
+    )
+}
 
 pub fn judge(machine: &Machine) -> Option<Diagnostic> {
     let program = machine.program;
@@ -31,9 +45,8 @@ pub fn judge(machine: &Machine) -> Option<Diagnostic> {
         ),
     };
     let diagnostic = Diagnostic::error(&CONSTRUCTORS_NOT_RUN, message);
-    let diagnostic = section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section));
-    let others: Vec<String> =
-        idle[1..].iter().map(|it| program.name_at(it.address).unwrap_or_else(|| hex(it.address))).collect();
+    let diagnostic = program.at_any_section(diagnostic, section);
+    let others: Vec<String> = idle[1..].iter().map(|it| program.name_or_address(it.address)).collect();
     let others = if others.is_empty() { String::new() } else { format!(", nor {}", quoted(&others)) };
     Some(diagnostic.note(format!("nothing calls {}{others}", program.code_at(first.address))).help(help))
 }

@@ -10,10 +10,10 @@ use barelink_sim::{AccessKind, Decides, Fault, Origin, Register, UndefinedUse};
 
 use super::interrupts::{exception, exception_name};
 use super::{modes, registers};
-use crate::program::hex;
 use crate::proof::goal::Goal;
 use crate::proof::machine::{End, Machine};
 use crate::rules::stack_top;
+use crate::wording::hex;
 
 /// Start-up that nests deeper than this is in a recursion.
 const DEEPEST_CALLS: usize = 32;
@@ -95,7 +95,7 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
             let name = section.map(|section| section.name_text()).unwrap_or_default();
             let message = format!("the loop that sets up `{name}` runs on past the end of RAM");
             let diagnostic = Diagnostic::error(&START_UP_FAULT, message);
-            (section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section)))
+            (program.at_any_section(diagnostic, section))
                 .note(format!("{place} does not stop at {}", program.labelled(end)))
                 .help("check its end, and whether its length counts bytes or words")
         }
@@ -121,15 +121,13 @@ pub fn explain(machine: &Machine, end: End) -> Diagnostic {
             let diagnostic = Diagnostic::error(&BAD_STACK, format!("the stack grows into `{name}`"));
             let (top, victim) =
                 (machine.bus.first_stack.unwrap_or(0), program.name_at(call.sp.bits).unwrap_or_default());
-            (section.into_iter().fold(program.at_label(diagnostic, program.stack_origin(top)), |it, section| {
-                program.at_section(it, section)
-            }))
-            .note(format!(
-                "it starts at {}, and in {} it has reached `{victim}`",
-                program.labelled_stack(top),
-                program.code_at(call.pc)
-            ))
-            .help("leave more room below the stack pointer; `barelink stack` tells how much")
+            (program.at_any_section(program.at_label(diagnostic, program.stack_origin(top)), section))
+                .note(format!(
+                    "it starts at {}, and in {} it has reached `{victim}`",
+                    program.labelled_stack(top),
+                    program.code_at(call.pc)
+                ))
+                .help("leave more room below the stack pointer; `barelink stack` tells how much")
         }
         End::Budget | End::Exit | End::Spin | End::Sleep | End::Reset | End::Unknown(_) => unreachable!("no crash"),
     }
@@ -177,7 +175,7 @@ fn unaligned(machine: &Machine, address: u64, pc: u64, cores: &str) -> Diagnosti
     let diagnostic = Diagnostic::error(&START_UP_FAULT, message);
     let stored = program.firmware.section_stored_at(LoadAddress(address)).filter(|section| section.needs_copy());
     let section = stored.or_else(|| program.firmware.section_at(RunAddress(address)));
-    let diagnostic = section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section));
+    let diagnostic = program.at_any_section(diagnostic, section);
     let diagnostic = diagnostic.note(format!("the access is in {}", program.code_at(pc)));
     match stored.map(|section| section.name_text()) {
         Some(name) => diagnostic.help(format!("align the load image: write `{name} : ALIGN(4)`")),
@@ -225,7 +223,7 @@ fn bad_jump(machine: &Machine, fault: Fault) -> Diagnostic {
     };
     let section =
         program.firmware.section_at(RunAddress(target)).filter(|section| section.needs_copy() || !section.is_loaded());
-    let diagnostic = section.into_iter().fold(diagnostic, |it, section| program.at_section(it, section));
+    let diagnostic = program.at_any_section(diagnostic, section);
     let diagnostic = machine.stray_constructor().into_iter().fold(diagnostic, |it, place| {
         it.note(format!("it took the word at {} for a constructor", program.labelled(place)))
             .help("check the symbols that bound the list of constructors")

@@ -6,8 +6,8 @@ use barelink_image::RunAddress;
 use barelink_sim::Register;
 
 use crate::names;
-use crate::program::{quoted, text};
 use crate::proof::machine::{End, Machine};
+use crate::wording::{quoted, text};
 
 const DEFINE_A_HANDLER: &str =
     "define a handler with exactly the name in the start-up file, `extern \"C\"` and not in an archive";

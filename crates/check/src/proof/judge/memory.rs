@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
-use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{BSS_NOT_CLEARED, DATA_NOT_INITIALISED};
+use barelink_diag::{Code, Diagnostic};
 use barelink_image::RunAddress;
 
 use crate::memory_map::{joined, overlap};
-use crate::program::{Program, hex, quoted, span, text};
-use crate::proof::ledger::{Account, EarlyUse, State, Sweep};
+use crate::program::Program;
+use crate::proof::ledger::{Account, EarlyUse, State};
 use crate::proof::machine::Machine;
+use crate::proof::sweeps::Sweep;
+use crate::rules::stack_top;
+use crate::wording::{quoted, span, text};
 
 #[derive(Default)]
 pub struct Judgement {
@@ -110,11 +113,7 @@ fn nearest_loop<'m>(machine: &'m Machine, is_copy: bool, address: u64) -> Option
 fn explain(machine: &Machine, account: &Account, address: u64, usage: Option<&EarlyUse>) -> Diagnostic {
     let (program, section) = (machine.program, account.duty.section);
     let (name, is_copy, state) = (section.name_text(), account.duty.values.is_some(), account.state_at(address));
-    let (code, done, does) = if is_copy {
-        (&DATA_NOT_INITIALISED, "copied to RAM", "copies")
-    } else {
-        (&BSS_NOT_CLEARED, "cleared", "clears")
-    };
+    let (code, done, does) = account_words(account);
     let start = |message| program.at_section(Diagnostic::error(code, message), section);
     let writer = machine.bus.ledger.sweeps.iter().rfind(|sweep| sweep.range.contains(&address));
     let source = writer.and_then(|sweep| source_of(account, sweep)).filter(|&source| source != section.load_address.0);
@@ -171,7 +170,7 @@ fn explain(machine: &Machine, account: &Account, address: u64, usage: Option<&Ea
                 .help(format!("in the start-up code, {verb} {}{from}", bounds(program, &account.range).0))
         }
     };
-    let variable = |address| program.name_at(address).map_or_else(|| hex(address), |name| format!("`{name}`"));
+    let variable = |address| program.quoted_name(address);
     diagnostic = match usage {
         Some(usage) if usage.pc == usage.address => {
             diagnostic.note(format!("the program calls {} there", variable(usage.address)))
@@ -187,6 +186,32 @@ fn explain(machine: &Machine, account: &Account, address: u64, usage: Option<&Ea
     } else {
         diagnostic.note(format!("without their initial values: {}", quoted(&victims)))
     }
+}
+
+/// The code for a section's faults, and two forms of what start-up does to it.
+fn account_words(account: &Account) -> (&'static Code, &'static str, &'static str) {
+    match account.duty.values {
+        Some(_) => (&DATA_NOT_INITIALISED, "copied to RAM", "copies"),
+        None => (&BSS_NOT_CLEARED, "cleared", "clears"),
+    }
+}
+
+/// A variable that is set before start-up gives it its initial value, and read afterwards.
+pub fn lost_write(machine: &Machine) -> Option<Diagnostic> {
+    let (program, ledger) = (machine.program, &machine.bus.ledger);
+    let lost = ledger.lost_writes.found.iter().find(|it| stack_top::variable_at(program, it.address).is_some())?;
+    let account = ledger.accounts.iter().find(|account| account.range.contains(&lost.address))?;
+    let sweep = ledger.sweeps.iter().find(|it| it.pc == lost.wiper && it.range.contains(&lost.address))?;
+    let (section, name, (code, done, does)) =
+        (account.duty.section, program.quoted_name(lost.address), account_words(account));
+    let message = format!("{name} is set before `{}` is {done}, which undoes that", section.name_text());
+    Some(
+        (program.at_section(Diagnostic::warning(code, message), section))
+            .note(format!("{} sets it", program.code_at(lost.writer)))
+            .note(format!("{} then {does} the section", author(program, sweep)))
+            .note(format!("{} reads the initial value", program.code_at(lost.reader)))
+            .help("set it after RAM is set up, or keep it in a `.noinit` section"),
+    )
 }
 
 fn sweep_settled(machine: &Machine, address: u64) -> bool {
@@ -220,11 +245,10 @@ fn overrun(machine: &Machine, sweep: &Sweep) -> Option<Diagnostic> {
         return None;
     }
     let section = account.duty.section;
-    let code = if section.is_loaded() { &DATA_NOT_INITIALISED } else { &BSS_NOT_CLEARED };
     let message = format!("`{}` is overwritten after it was set up", section.name_text());
-    let victim = program.name_at(address).map_or_else(|| hex(address), |name| format!("`{name}`"));
+    let victim = program.quoted_name(address);
     Some(
-        (program.at_section(Diagnostic::error(code, message), section))
+        (program.at_section(Diagnostic::error(account_words(account).0, message), section))
             .note(format!("{} fills {}, and so also {victim}", author(program, sweep), bounds(program, &sweep.range).0))
             .help("give that loop the bounds of its own section"),
     )

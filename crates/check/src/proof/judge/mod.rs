@@ -12,10 +12,9 @@ use super::goal::Goal;
 use super::machine::{End, Machine};
 use super::search::Run;
 use crate::memory_map::joined;
-use crate::program::hex;
+use crate::wording::hex;
 use crate::{Finding, Proof};
 pub use modes::{IRQ_MASK, may_unmask_without_stack};
-pub use registers::first_float_instruction;
 
 pub fn has_sure_crash(run: &Run) -> bool {
     crash::is_sure(&run.machine, run.end)
@@ -52,8 +51,13 @@ pub fn conclude(Run { mut machine, end }: Run, findings: &mut Vec<Finding>) -> P
     faults.extend(interrupts::default_handler(&machine, end));
     findings.extend(faults.into_iter().map(Finding::fault));
     if machine.arrival.is_some() && !is_sure_crash {
-        let suspicions =
-            [crash::unaligned_copy(&machine), vector_base::judge(&machine, end), interrupts::unserved(&machine)];
+        let suspicions = [
+            crash::unaligned_copy(&machine),
+            vector_base::judge(&machine, end),
+            interrupts::unserved(&machine),
+            memory::lost_write(&machine),
+            constructors::run_twice(&machine),
+        ];
         findings.extend(suspicions.into_iter().flatten().map(Finding::suspect));
         registers::judge(&machine, is_finished, findings);
         modes::judge(&mut machine, findings);

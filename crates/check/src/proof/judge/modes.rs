@@ -9,7 +9,7 @@ use barelink_isa::arm;
 use barelink_sim::{Origin, Register, Value};
 
 use crate::Finding;
-use crate::code::{self, Instruction};
+use crate::code::Instruction;
 use crate::program::Program;
 use crate::proof::machine::{End, Machine};
 use crate::rules::stack_top;
@@ -43,19 +43,15 @@ pub fn no_stack(program: &Program, status: u64, user: u64) -> Diagnostic {
 
 /// Whether IRQ mode has no stack, while code that has not run yet writes the status register.
 pub fn may_unmask_without_stack(machine: &Machine) -> bool {
-    let (program, mut may_unmask) = (machine.program, false);
-    if !program.is_riscv() && !program.is_cortex_m() && !machine.register(Register::BankedSp(IRQ_MODE)).is_defined() {
-        code::visit_all(program, &mut |address, instruction| {
-            let writes_status =
-                matches!(instruction, Instruction::Arm(it) if matches!(it.op, arm::Op::Msr | arm::Op::Cps));
-            may_unmask |= writes_status && !machine.bus.executed.contains(&address);
-        });
-    }
-    may_unmask
+    let program = machine.program;
+    let writes_status = |it| matches!(it, Instruction::Arm(it) if matches!(it.op, arm::Op::Msr | arm::Op::Cps));
+    program.is_classic_arm()
+        && !machine.register(Register::BankedSp(IRQ_MODE)).is_defined()
+        && program.code().all().any(|(address, it)| writes_status(it) && !machine.bus.executed.contains(&address))
 }
 
 pub fn judge(machine: &mut Machine, findings: &mut Vec<Finding>) {
-    if machine.program.is_riscv() || machine.program.is_cortex_m() {
+    if !machine.program.is_classic_arm() {
         return;
     }
     let (cpu, unmasked) = (machine.cpu.clone(), machine.unmasked);
@@ -99,7 +95,7 @@ fn judge_interrupt(machine: &mut Machine, line: u32, mask: u64, mode: u8) -> Opt
 fn stack_user(machine: &mut Machine, mode: u8) -> Option<u64> {
     machine.bus.has_guessed_jump = false;
     for _ in 0..HANDLER_BUDGET {
-        let result = machine.step(1);
+        let result = machine.step();
         if machine.register(Register::Status).bits & 0x1f != mode.into() {
             return None;
         }

@@ -1,5 +1,7 @@
 //! The state in which start-up hands over: the stack pointer, gp and the FPU.
 
+use std::cell::LazyCell;
+
 use barelink_diag::Diagnostic;
 use barelink_diag::catalog::boot::{FPU_OFF, GLOBAL_POINTER_NOT_SET};
 use barelink_image::RunAddress;
@@ -8,11 +10,12 @@ use barelink_isa::{arm, riscv};
 use barelink_sim::{Core, Decides, Origin, Register, UndefinedUse};
 
 use crate::code::{self, Instruction};
-use crate::program::{Program, hex};
+use crate::program::Program;
 use crate::proof::bus::CPACR;
 use crate::proof::goal::Goal;
 use crate::proof::machine::Machine;
 use crate::rules::{speed, stack_top};
+use crate::wording::hex;
 use crate::{Finding, Gravity};
 
 const GLOBAL_POINTER: &str = "__global_pointer$";
@@ -67,8 +70,7 @@ fn unset_stack(machine: &Machine) -> Option<Diagnostic> {
     let is_unset =
         !sp.is_defined() && !machine.arrival.as_ref()?.sp.is_defined() && !machine.goal.addresses().is_empty();
     let Some(Origin::Register(source)) = is_unset.then_some(sp.origin) else { return None };
-    let mut user = None;
-    code::visit_all(program, &mut |address, it| user = user.or(it.needs_stack().then_some(address)));
+    let user = program.code().all().find(|(_, it)| it.needs_stack()).map(|(address, _)| address);
     let pc = user.or((program.is_riscv() && source == riscv::GP).then_some(program.firmware.entry().0))?;
     Some(super::crash::undefined(machine, UndefinedUse { pc, decides: Decides::Address, origin: sp.origin }))
 }
@@ -82,19 +84,15 @@ fn global_pointer(machine: &Machine) -> Option<Diagnostic> {
     if [gp, machine.arrival.as_ref()?.gp].iter().any(|gp| gp.is_defined() && gp.bits & mask == wanted) {
         return None;
     }
-    let mut user = None;
-    code::visit_all(program, &mut |address, instruction| {
-        if let Instruction::RiscV(it) = instruction
-            && it.rs1 == riscv::GP
+    let relies_on_gp = |it: riscv::Instruction| {
+        it.rs1 == riscv::GP
             && it.rd != riscv::GP
             && it.reads() >> riscv::GP & 1 == 1
             && !it.is_conditional_branch()
             && program.firmware.section_at(RunAddress(wanted.wrapping_add_signed(it.imm.into()))).is_some()
-        {
-            user.get_or_insert(address);
-        }
-    });
-    user.map(|user| global_pointer_fault(program, gp.is_defined().then_some(gp.bits & mask), user))
+    };
+    let (user, _) = program.code().all().find(|&(_, it)| matches!(it, Instruction::RiscV(it) if relies_on_gp(it)))?;
+    Some(global_pointer_fault(program, gp.is_defined().then_some(gp.bits & mask), user))
 }
 
 pub fn global_pointer_fault(program: &Program, value: Option<u64>, user: u64) -> Diagnostic {
@@ -117,36 +115,21 @@ pub fn how_to_enable_fpu(program: &Program) -> &'static str {
     }
 }
 
-pub fn first_float_instruction(program: &Program) -> Option<u64> {
-    let may_have = match &program.built_for {
-        Core::Arm(features) => features.fpu.is_some(),
-        Core::RiscV(isa) => isa.has("f"),
-    };
-    let mut first = None;
-    if may_have {
-        code::visit_all(program, &mut |address, it| first = first.or(it.is_float().then_some(address)));
-    }
-    first
-}
-
 /// The run ended before any floating point, and no code that is left looks as if it could turn the FPU on.
 fn fpu_never_on(machine: &Machine) -> Option<Diagnostic> {
     let program = machine.program;
-    let first = first_float_instruction(program)?;
-    let mut may_enable = program.is_cortex_m() && machine.bus.has_unused_constant(program, CPACR);
-    let knows_scb = !code::places_of_constant(program, CPACR - 0x88).is_empty();
-    code::visit_all(program, &mut |address, instruction| {
-        let could = match instruction {
-            // From the base of the system control space, or of its SCB.
-            Instruction::Arm(it) => it.op == arm::Op::Str && (it.imm == 0xd88 || it.imm == 0x88 && knows_scb),
-            Instruction::RiscV(it) => {
-                matches!(it.op, riscv::Op::Csrrw | riscv::Op::Csrrs)
-                    && it.rs1 != 0
-                    && matches!(it.imm, MSTATUS | SSTATUS)
-            }
-        };
-        may_enable |= could && !machine.bus.executed.contains(&address);
-    });
+    let first = program.first_float_instruction()?;
+    let knows_scb = LazyCell::new(|| !code::places_of_constant(program, CPACR - 0x88).is_empty());
+    let could_enable = |instruction| match instruction {
+        // From the base of the system control space, or of its SCB.
+        Instruction::Arm(it) => it.op == arm::Op::Str && (it.imm == 0xd88 || it.imm == 0x88 && *knows_scb),
+        Instruction::RiscV(it) => {
+            matches!(it.op, riscv::Op::Csrrw | riscv::Op::Csrrs) && it.rs1 != 0 && matches!(it.imm, MSTATUS | SSTATUS)
+        }
+    };
+    let mut candidates = program.code().sifted(code::may_be_system);
+    let may_enable = program.is_cortex_m() && machine.bus.has_unused_constant(program, CPACR)
+        || candidates.any(|(address, it)| could_enable(it) && !machine.bus.executed.contains(&address));
     (!may_enable).then(|| {
         Diagnostic::warning(&FPU_OFF, "the image has floating-point instructions, but nothing turns the FPU on")
             .note(format!("the first is in {}, which will fault if it runs", program.code_at(first)))

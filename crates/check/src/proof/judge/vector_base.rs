@@ -5,11 +5,12 @@ use barelink_diag::catalog::boot::{NO_VECTOR_TABLE, VECTOR_TABLE_ALIGNMENT};
 use barelink_image::{LoadAddress, RunAddress};
 use barelink_sim::Register;
 
-use crate::program::{Program, hex};
+use crate::program::Program;
 use crate::proof::bus::SAME_FLASH;
 use crate::proof::machine::{End, Machine};
 use crate::rules::vectors::LEAST_ALIGNMENT;
 use crate::start::{self, VectorTable};
+use crate::wording::hex;
 
 pub fn judge(machine: &Machine, end: End) -> Option<Diagnostic> {
     let (program, base) = (machine.program, machine.register(Register::VectorBase));
