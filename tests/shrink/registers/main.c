@@ -20,6 +20,17 @@ long held(void) {
     return value;
 }
 
+/* And so with every register that could hold a return address. */
+__attribute__((used)) static void crowded(void) { RUN; }
+
+long all_held(void) {
+    long sum;
+    __asm__ volatile("li t0, 1\n li t1, 2\n li a0, 4\n li a1, 8\n li a2, 16\n li a3, 32\n li a5, 64\n call crowded\n"
+                     "add %0, t0, t1\n add %0, %0, a0\n add %0, %0, a1\n add %0, %0, a2\n add %0, %0, a3\n add %0, %0, a5"
+                     : "=&r"(sum) :: "t0", "t1", "ra", "a0", "a1", "a2", "a3", "a4", "a5");
+    return sum;
+}
+
 /* It saves only the registers that it uses. */
 __attribute__((interrupt("machine"), aligned(4))) void handler(void) {
     long place;
@@ -49,7 +60,7 @@ long runs_on(void);
 int main(void) {
     long kept[2];
     free_1(), free_2(), free_3(), in_ram(), trap(kept);
-    printf("held %ld, trap keeps %ld %ld\n", held(), kept[0], kept[1]);
+    printf("held %ld %ld, trap keeps %ld %ld\n", held(), all_held(), kept[0], kept[1]);
     printf("computed %ld %ld %ld, runs on %ld, in RAM %ld\n", computed(0), computed(1), computed(2), runs_on(), cells[5]);
     return 0;
 }

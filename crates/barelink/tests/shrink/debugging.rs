@@ -71,6 +71,15 @@ fn backtraces_are_right_at_every_instruction() {
 }
 
 #[test]
+fn backtraces_are_right_while_shared_code_saves_and_restores_registers() {
+    for case in cases("saves").into_iter().filter(|case| !case.name.ends_with("rv32i")) {
+        let build = case.build();
+        let kinds = compare_backtraces(&build, 380);
+        assert!(kinds.contains("__outlined_") && kinds.contains("__tail_"), "{}: {kinds:?}", build.case.name);
+    }
+}
+
+#[test]
 fn backtraces_are_right_in_rust() {
     assert!(compare_backtraces(&firmware("rust-riscv-debug").build(), 150).contains("__outlined_"));
 }

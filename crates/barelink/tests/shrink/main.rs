@@ -6,7 +6,7 @@ mod debugging;
 mod random;
 mod techniques;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use barelink_image::shrink_record::ShrinkRecord;
@@ -60,12 +60,16 @@ impl Linked {
         ShrinkRecord::read(&barelink_image::Elf::parse("out.elf", &bytes).unwrap()).unwrap()
     }
 
-    /// The functions that call an outlined run.
-    fn users_of_outlined_code(&self, build: &Build) -> BTreeSet<String> {
+    /// The disassembly of each function, by its name.
+    fn functions(&self, build: &Build) -> BTreeMap<String, String> {
         let listing = build.case.target.arch.tool("objdump").arg("-d").arg(&self.file).run();
         let functions = listing.split("\n\n").filter_map(|function| function.split_once(">:\n"));
-        let users = functions.filter(|(_, code)| code.contains("__outlined_"));
-        users.filter_map(|(heading, _)| Some(heading.split_once('<')?.1.to_owned())).collect()
+        functions.filter_map(|(heading, code)| Some((heading.split_once('<')?.1.into(), code.into()))).collect()
+    }
+
+    /// The functions that call an outlined run.
+    fn users_of_outlined_code(&self, build: &Build) -> BTreeSet<String> {
+        self.functions(build).into_iter().filter(|(_, code)| code.contains("__outlined_")).map(|it| it.0).collect()
     }
 
     #[track_caller]

@@ -57,9 +57,49 @@ fn outlining_respects_live_registers_handlers_computed_jumps_and_code_in_ram() {
         let build = case.build();
         let shrunk = Linked::booted(&build, &["--shrink"]);
         let users = shrunk.users_of_outlined_code(&build);
-        let outlined = ["free_1", "inner", "handler", "computed", "in_ram"].map(|it| users.contains(it));
-        assert_eq!(outlined, [true, false, false, false, false], "{}", build.case.name);
+        let outlined = ["free_1", "inner", "crowded", "handler", "computed", "in_ram"].map(|it| users.contains(it));
+        assert_eq!(outlined, [true, true, false, false, false, false], "{}", build.case.name);
     }
+}
+
+#[test]
+fn frames_of_different_sizes_share_their_saves_and_take_as_much_stack() {
+    for case in cases("saves") {
+        let build = case.build();
+        let (plain, shrunk) = (Linked::booted(&build, &[]), Linked::booted(&build, &["--shrink"]));
+        let own_accesses = |linked: &Linked| {
+            let is_access = |line: &&str| line.contains("\ts4,") && line.ends_with("(sp)");
+            linked.functions(&build)["third"].lines().filter(is_access).count()
+        };
+        assert_eq!([&plain, &shrunk].map(own_accesses), [2, 0], "{}", build.case.name);
+        let [before, after] = [plain, shrunk].map(|linked| {
+            let report = tool(env!("CARGO_BIN_EXE_barelink")).arg("stack").arg(&linked.file).outcome().stdout;
+            report.lines().find(|line| line.ends_with("  main")).unwrap().to_owned()
+        });
+        assert_eq!(before, after, "{}", build.case.name);
+    }
+}
+
+#[test]
+fn gp_goes_to_the_constants_but_not_in_code_that_may_run_without_it() {
+    for case in cases("constants") {
+        let build = case.build();
+        let functions = Linked::booted(&build, &["--shrink"]).functions(&build);
+        let uses_gp = ["busy", "helper"].map(|name| functions[name].contains("gp"));
+        assert_eq!(uses_gp, [!build.case.name.ends_with("switching"), false], "{}", build.case.name);
+    }
+}
+
+#[test]
+fn paths_that_end_alike_are_merged_and_shifts_get_short_where_nothing_else_reads_them() {
+    let build = cases("paths").remove(0).build();
+    let (plain, shrunk) = (Linked::booted(&build, &[]), Linked::booted(&build, &["--shrink"]));
+    let counts = |linked: &Linked| {
+        let functions = linked.functions(&build);
+        [("alike", ",1365"), ("widened", "a4"), ("half_way", "a4")]
+            .map(|(name, text)| functions[name].matches(text).count())
+    };
+    assert_eq!([&plain, &shrunk].map(counts), [[2, 2, 3], [1, 0, 3]]);
 }
 
 #[test]

@@ -397,7 +397,9 @@ impl<'w, 'a> Walker<'w, 'a> {
             let Some((flow, next)) = self.step(position, &mut inside, &extent) else { break };
             self.watch_stack(position.address(), before, &mut inside);
             let is_linked = inside.get(self.link) == Number(back.place);
-            position = match flow {
+            // `--shrink` leaves out a last jump to the function that comes next.
+            let runs_on = is_linked && flow == Flow::Next && next.address() == extent.range.end;
+            position = match if runs_on { Flow::Jump(Number(next.place)) } else { flow } {
                 Flow::Next | Flow::Nop => next,
                 _ if flow == Flow::Return || flow == Flow::Jump(Number(back.place)) => {
                     *state = inside;

@@ -194,6 +194,10 @@ impl Shapes {
         self.0.push(None);
     }
 
+    pub fn take(&mut self, id: SectionId) -> Option<Box<Edit>> {
+        self.0[id].take()
+    }
+
     pub fn set(&mut self, id: SectionId, edit: impl Into<Box<Edit>>) {
         self.0[id] = Some(edit.into());
     }

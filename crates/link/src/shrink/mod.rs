@@ -19,6 +19,7 @@ mod reach;
 mod relocation;
 mod riscv;
 mod strings;
+mod stubs;
 mod summary;
 mod survey;
 mod technique;
@@ -56,6 +57,8 @@ pub struct Shrunk {
     patches: Map<SectionId, Vec<debug::Patch>>,
     /// For a part of an output section, the alignment that its end had in the plain link and keeps.
     pub end_alignments: Map<(OutputId, usize), u64>,
+    /// gp points at constants, and the code that may run without it has lost its marks for relaxation.
+    pub has_moved_gp: bool,
     init: Option<init::Init>,
     /// Counts the trial layouts, and the changes to code between them.
     edition: u32,
@@ -124,7 +127,7 @@ impl Progress {
         if work.options.shrink.allows(technique) {
             let before = self.trial.flash;
             if step(work, &mut self.trial)? {
-                self.trial = work.try_layout()?;
+                work.update(&mut self.trial)?;
             }
             self.savings.push((technique, before.wrapping_sub(self.trial.flash) as i64));
         }
@@ -144,9 +147,9 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
             .help("the relocations of the inputs do not describe rewritten code; leave one of the two out"));
     }
     // The layouts that follow are each worth sharing out, in a link that alone would not be.
-    let code: u64 = work.allocated().map(|id| work.section(id)).filter(|it| it.is_code()).map(|it| it.size).sum();
+    let code: u64 = work.code().map(|id| work.section(id).size).sum();
     crate::parallel::threads(!work.is_arm() && code > MUCH_CODE);
-    let mut progress = Progress { trial: work.try_layout()?, savings: Vec::new() };
+    let mut progress = Progress { trial: work.fresh_trial()?, savings: Vec::new() };
     let before = progress.trial.flash;
     let facts = &mut survey::survey(work, before);
     alignment::keep(work, facts, &progress.trial);
@@ -156,7 +159,7 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
         Ok(dropped_frames.is_some())
     })?;
     if !work.is_arm() {
-        riscv::precautions::take(work, facts);
+        riscv::precautions::align_handlers(work, facts);
     }
     progress.run(work, Technique::Strings, |work, trial| strings::pool(work, facts, trial).map(|()| false))?;
     progress.run(work, Technique::Fold, |work, _| Ok(fold::fold(work, facts)))?;
@@ -176,7 +179,7 @@ pub fn run(mut work: Work, log: &mut Log) -> Result<()> {
     let record = summary::record(work, facts, &trial, unpacked);
     debug::mend(work, &trial, &dropped_frames.unwrap_or_default(), &bodies);
     work.add_unloaded(record);
-    work.hand_over(&trial);
+    work.hand_over(trial);
     Ok(())
 }
 

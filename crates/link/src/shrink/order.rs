@@ -3,6 +3,8 @@
 //!
 //! Whatever may not move cuts its list into runs, and nothing leaves its run.
 
+use std::ops::Range;
+
 use super::pack::{Item, end, pack};
 use super::survey::Survey;
 use super::work::{Trial, Work};
@@ -31,6 +33,23 @@ impl Block<'_> {
     }
 }
 
+/// The stretches of the plan's inputs whose sections may change places.
+pub fn movable_runs(work: &Work, facts: &Survey) -> impl Iterator<Item = Range<usize>> {
+    let is_movable = move |id: SectionId| facts[id].is_free() || work.shapes.is_absent(id, work.section(id));
+    let lists = work.plan.outputs.iter().flat_map(|output| &output.parts).filter_map(|part| match part {
+        Part::Inputs(_, range) => Some(range.clone()).filter(|range| range.len() > 1),
+        Part::Statement(_) => None,
+    });
+    let runs = lists.filter(|list| work.section(work.plan.inputs[list.start]).is_allocated()).flat_map(move |list| {
+        let mut next = list.start;
+        work.plan.inputs[list].chunk_by(move |&a, &b| is_movable(a) && is_movable(b)).map(move |run| {
+            next += run.len();
+            next - run.len()..next
+        })
+    });
+    runs.filter(|run| run.len() > 1)
+}
+
 /// Gives each run and its address to `arrange`, which returns the new order. The old one is kept if it is no worse.
 /// Returns whether the new one was taken.
 pub fn rearrange(
@@ -41,28 +60,17 @@ pub fn rearrange(
 ) -> bool {
     let mut inputs = work.plan.inputs.clone();
     let item = |id: SectionId| Item::of(work, trial, id);
-    let is_movable = |id: SectionId| facts[id].is_free() || work.shapes.is_absent(id, work.section(id));
-    let lists = work.plan.outputs.iter().flat_map(|output| &output.parts).filter_map(|part| match part {
-        Part::Inputs(_, range) => Some(range.clone()).filter(|range| range.len() > 1),
-        Part::Statement(_) => None,
-    });
-    for range in lists.filter(|range| work.section(work.plan.inputs[range.start]).is_allocated()) {
-        let list = &work.plan.inputs[range.clone()];
-        let (mut at, mut position) = (trial.layout.addresses[list[0]], range.start);
-        let is_like = |a: SectionId, b: SectionId| is_movable(a) && is_movable(b);
-        for run in list.chunk_by(|&a, &b| is_like(a, b)) {
-            let block = |sections| {
-                let items = || <[SectionId]>::iter(sections).map(|&id| item(id));
-                let alignment = items().map(|item| item.alignment).max().unwrap_or(1);
-                Block { sections, item: Item { size: end(0, items()), alignment } }
-            };
-            let blocks: Vec<_> = run.chunk_by(|&before, _| facts[before].leads_next).map(block).collect();
-            let order = if blocks.len() > 1 { arrange(work, at, &blocks) } else { vec![0] };
-            for &id in order.into_iter().flat_map(|index| blocks[index].sections) {
-                (inputs[position], at) = (id, end(at, [item(id)]));
-                position += 1;
-            }
-        }
+    for run in movable_runs(work, facts) {
+        let block = |sections| {
+            let items = || <[SectionId]>::iter(sections).map(|&id| item(id));
+            let alignment = items().map(|item| item.alignment).max().unwrap_or(1);
+            Block { sections, item: Item { size: end(0, items()), alignment } }
+        };
+        let list = &work.plan.inputs[run.clone()];
+        let blocks: Vec<_> = list.chunk_by(|&before, _| facts[before].leads_next).map(block).collect();
+        let order = arrange(work, trial.layout.addresses[list[0]], &blocks);
+        let arranged = order.into_iter().flat_map(|index| blocks[index].sections);
+        inputs[run].iter_mut().zip(arranged).for_each(|(place, &id)| *place = id);
     }
     let old = std::mem::replace(&mut work.plan.inputs, inputs);
     let is_taken = old != work.plan.inputs && work.try_to_improve(trial);
@@ -76,7 +84,8 @@ pub fn rearrange(
 pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> bool {
     let is_hollow =
         |&id: &SectionId| work.section(id).size == 0 && facts[id].is_open() && work.shapes.edit(id).is_none();
-    for id in work.allocated().filter(is_hollow).collect::<Vec<_>>() {
+    let hollow: Vec<_> = work.allocated().filter(is_hollow).collect();
+    for &id in &hollow {
         work.shapes.set(id, Edit { is_absent: true, ..Edit::default() });
     }
     // Under `--sort-section` every list is a sorted one.
@@ -93,7 +102,7 @@ pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) -> bool {
     });
     let has_veneers = trial.layout.trailers.keys().any(|&id| work.section(id).is_code());
     let is_nearer = has_veneers && rearrange(work, facts, trial, |work, _, blocks| super::reach::arrange(work, blocks));
-    !is_taken && !is_nearer
+    !is_taken && !is_nearer && !hollow.is_empty()
 }
 
 /// Packs the blocks of each key together, with the keys in rising order.

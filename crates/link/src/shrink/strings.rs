@@ -5,9 +5,8 @@
 //! GCC aligns strings to words, and may rely on that. So an entry keeps its alignment, unless it is a string whose
 //! address only stands in the program's own tables, or is only handed to functions of other files.
 
-use std::cmp::Reverse;
-
 use barelink_diag::Result;
+use barelink_image::sorting::by_reversed_text;
 
 use super::identity::{is_in_variable, is_made_up, is_nameless};
 use super::pack::{Item, end, pack};
@@ -67,10 +66,11 @@ pub fn pool(work: &mut Work, facts: &mut Survey, trial: &mut Trial) -> Result<()
     if !pools.is_empty() {
         work.insert(&pools, false);
         // A small gain can be lost to the padding around the pool, or to addresses that no longer relax.
-        let before = std::mem::replace(trial, work.try_layout()?).flash;
+        let before = trial.flash;
+        work.update(trial)?;
         if trial.flash > before {
             undoing.into_iter().for_each(|(id, edit)| work.shapes.set(id, edit));
-            *trial = work.try_layout()?;
+            work.update(trial)?;
         }
     }
     Ok(())
@@ -167,15 +167,12 @@ fn mark_used(work: &Work, facts: &Survey, entries: &mut Map<SectionId, Vec<Entry
 fn lay_out(entries: &[&Entry]) -> (Vec<u8>, Vec<u32>) {
     /// How many of the strings that end alike are tried for one whose alignment suits.
     const TRIES: usize = 8;
-    // A copy in one piece sorts much faster than bytes that lie in thousands of files.
-    let reversed: Vec<u8> = entries.iter().flat_map(|entry| entry.bytes.iter().rev().copied()).collect();
-    let mut rest = &reversed[..];
-    let key = |entry: &&Entry| Reverse((rest.split_off(..entry.bytes.len()), entry.alignment));
-    // In this order an entry comes after those that it ends, and after its stricter equals.
-    let mut order: Vec<_> = entries.iter().map(key).zip(0..).collect();
-    order.sort_by_key(|entry| entry.0);
+    let mut order: Vec<_> = (0..entries.len()).collect();
+    order.sort_by_key(|&index| entries[index].alignment);
+    by_reversed_text(&mut order, |index| entries[index].bytes);
     let (mut hosts, mut host_of) = (Vec::<usize>::new(), vec![0; entries.len()]);
-    for (_, index) in order {
+    // In this order an entry comes after those that it ends, and after its stricter equals.
+    for index in order.into_iter().rev() {
         let short = entries[index];
         let alike = hosts.iter().rev().take(TRIES).take_while(|&&host| entries[host].bytes.ends_with(short.bytes));
         let suits = |&&host: &&usize| {

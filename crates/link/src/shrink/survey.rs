@@ -235,7 +235,7 @@ fn note_script_symbols(work: &Work, facts: &mut Survey) {
 
 /// Both ends of a short branch between sections stay, and so nothing new comes between them.
 fn note_short_reaches(work: &Work, flash: u64, facts: &mut Survey) {
-    for id in work.allocated().filter(|&id| work.section(id).is_code()) {
+    for id in work.code() {
         for other in work.others_named(id, |kind| work.is_short(kind, flash)) {
             (facts[id].zone, facts[other].is_fixed) = (None, true);
         }
@@ -246,7 +246,7 @@ fn note_short_reaches(work: &Work, flash: u64, facts: &mut Survey) {
 fn note_end_markers(work: &Work, facts: &mut Survey) {
     /// An empty function, unoptimised.
     const LARGEST_MARKER: u64 = 16;
-    let code: Vec<_> = work.allocated().filter(|&id| work.section(id).is_code() && work.section(id).size > 0).collect();
+    let code: Vec<_> = work.code().filter(|&id| work.section(id).size > 0).collect();
     let calls = |id: SectionId| work.others_named(id, |kind| work.is_transfer(kind)).next().is_some();
     let is_pair = |&&[body, marker]: &&[SectionId; 2]| {
         let (first, second) = (work.section(body), work.section(marker));

@@ -6,7 +6,7 @@ use barelink_image::elf::write::Encoder;
 use crate::assign::Assignments;
 use crate::bytes::{Bytes, Map};
 use crate::gc::Liveness;
-use crate::ids::{FileId, SectionId};
+use crate::ids::{FileId, Id, SectionId};
 use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role, kind};
 use crate::layout::Layout;
 use crate::load::Loaded;
@@ -60,38 +60,64 @@ impl Work<'_> {
         View { context: self.context(), shapes: &trial.shapes, layout: &trial.layout }
     }
 
-    pub fn try_layout(&mut self) -> Result<Trial> {
+    /// `previous` has the shapes that the target's decisions belong to, if those still stand. Starting from them saves
+    /// most rounds of relaxation.
+    fn lay_out(&mut self, previous: Option<(Shapes, usize)>) -> Result<Trial> {
+        let count = self.loaded.inputs.sections.len();
+        let (mut shapes, known) = previous.unwrap_or_else(|| {
+            self.target.restart();
+            (Shapes::new(count), count)
+        });
+        (known..count).for_each(|_| shapes.admit());
         // Merged debug strings have millions of pieces, and move no address.
-        let mut shapes = Shapes::new(self.loaded.inputs.sections.len());
-        for id in self.loaded.inputs.sections.ids() {
+        for id in (0..count).map(SectionId::new) {
             if let Some(edit) = self.shapes.edit(id).filter(|_| self.section(id).is_allocated()) {
                 shapes.set(id, edit.clone());
             }
         }
         let Self { options, loaded, live, plan, frames, tables, target, .. } = self;
-        target.restart();
+        loaded.shrunk.edition += 1;
         let context = Context { options, loaded, live, plan, frames, tables };
         let layout = Layout::settle(context, &mut shapes, &mut **target, &mut Log::default())?;
         let is_stored = |traits: Traits| traits.has(Traits::ALLOCATED) && traits.has(Traits::CONTENTS);
         let flash = layout.outputs.iter().filter(|output| is_stored(output.traits)).map(|output| output.size).sum();
-        self.loaded.shrunk.edition += 1;
         Ok(Trial { shapes, layout, flash, edition: self.loaded.shrunk.edition })
     }
 
-    /// Lets the link's own layout start from a trial, which saves it the rounds of relaxation.
-    pub fn hand_over(&mut self, trial: &Trial) {
-        // ARM warns as it adds veneers, and a trial's warnings are not kept.
-        if self.is_arm() || trial.edition != self.loaded.shrunk.edition {
-            return self.target.restart();
-        }
-        for id in trial.layout.addresses.ids() {
-            trial.shapes.edit(id).into_iter().for_each(|edit| self.shapes.set(id, edit.clone()));
-        }
+    /// Whether the target can go on from a trial. ARM cannot: its veneers only ever grow, and it warns as it adds them.
+    fn can_resume(&self, trial: &Trial) -> bool {
+        !self.is_arm() && trial.edition == self.loaded.shrunk.edition
+    }
+
+    pub fn fresh_trial(&mut self) -> Result<Trial> {
+        self.lay_out(None)
+    }
+
+    pub fn update(&mut self, trial: &mut Trial) -> Result<()> {
+        let previous = (std::mem::replace(&mut trial.shapes, Shapes::new(0)), trial.layout.addresses.len());
+        *trial = self.lay_out(self.can_resume(trial).then_some(previous))?;
+        Ok(())
     }
 
     /// Takes a new trial if it stores fewer bytes, and says whether it did. If not, the caller undoes its edit.
     pub fn try_to_improve(&mut self, trial: &mut Trial) -> bool {
-        self.try_layout().ok().filter(|new| new.flash < trial.flash).map(|new| *trial = new).is_some()
+        let previous = self.can_resume(trial).then(|| (trial.shapes.clone(), trial.layout.addresses.len()));
+        self.lay_out(previous).ok().filter(|new| new.flash < trial.flash).map(|new| *trial = new).is_some()
+    }
+
+    /// Lets the link's own layout start from a trial.
+    pub fn hand_over(&mut self, mut trial: Trial) {
+        if !self.can_resume(&trial) {
+            return self.target.restart();
+        }
+        for id in trial.layout.addresses.ids() {
+            trial.shapes.take(id).into_iter().for_each(|edit| self.shapes.set(id, edit));
+        }
+    }
+
+    /// The sections of code, in the plan's order.
+    pub fn code(&self) -> impl Iterator<Item = SectionId> {
+        self.allocated().filter(|&id| self.section(id).is_code())
     }
 
     /// The sections in memory, in the plan's order.
@@ -206,6 +232,20 @@ impl Work<'_> {
         *self.frames = Frames::parse(self.loaded);
         self.frames.edit(self.loaded, self.plan, self.shapes);
         folds.iter().zip(outputs).for_each(|(fold, output)| self.plan.output_of[fold.section] = output);
+    }
+}
+
+impl Definition {
+    /// A plain label.
+    pub(super) fn at(section: SectionId, value: u64) -> Self {
+        Self { site: Site::Section(section), value, ..Self::default() }
+    }
+}
+
+impl Shapes {
+    /// A section, or what it was folded into.
+    pub(super) fn survivor(&self, id: SectionId) -> SectionId {
+        self.edit(id).and_then(|edit| edit.same_as).unwrap_or(id)
     }
 }
 

@@ -118,7 +118,7 @@ use relocation_types;
 
 /// Bits `high` down to `low` of `value`, moved to start at bit `to`.
 #[inline]
-fn bits(value: u32, high: u32, low: u32, to: u32) -> u32 {
+pub fn bits(value: u32, high: u32, low: u32, to: u32) -> u32 {
     (value >> low & (u32::MAX >> (31 - (high - low)))) << to
 }
 

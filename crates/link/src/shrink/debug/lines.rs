@@ -1,7 +1,8 @@
 //! Corrects the address advances in `.debug_line` (DWARF 5, section 6.2).
 
 use super::{Patch, Place, Source};
-use crate::shrink::riscv::Labels;
+use crate::ids::SectionId;
+use crate::shrink::riscv::{Jump, Labels};
 
 const COPY: u8 = 1;
 const ADVANCE_PC: u8 = 2;
@@ -18,7 +19,8 @@ enum Field {
     /// With the opcode that it would be if it advanced nothing.
     Special(u8),
     Constant,
-    Half,
+    /// With whether relocations fill it.
+    Half(bool),
     /// With its length.
     Uleb(usize),
 }
@@ -72,7 +74,9 @@ pub fn mend(source: &Source, patches: &mut Vec<Patch>) -> Option<()> {
                 }
                 CONST_ADD_PC => advance(constant, here, Field::Constant),
                 FIXED_ADVANCE_PC if !is_wanted => source.skip(at, 2)?,
-                FIXED_ADVANCE_PC => advance(source.number(at, 2)? & 0xffff, here + 1, Field::Half),
+                FIXED_ADVANCE_PC => {
+                    advance(source.number(at, 2)? & 0xffff, here + 1, Field::Half(source.is_relocated(here + 1)))
+                }
                 0 => {
                     let length = source.uleb(at)?;
                     adds_row = source.data.get(*at) == Some(&END_SEQUENCE);
@@ -97,7 +101,7 @@ impl Sequence {
         match field {
             Field::Special(opcode) => ((255 - opcode) / self.line_range).into(),
             Field::Constant => self.constant,
-            Field::Half => 0xffff,
+            Field::Half(_) => 0xffff,
             Field::Uleb(length) => (1 << (7 * length.min(9))) - 1,
         }
     }
@@ -116,8 +120,9 @@ impl Sequence {
     }
 
     /// A row inside replaced code goes to the start of the jump, unless the next could then not be reached from it.
-    fn addresses(&self, source: &Source, id: crate::ids::SectionId) -> Vec<u64> {
-        let (jumps, mut addresses) = (source.view.loaded.shrunk.jumps(id), vec![0; self.rows.len()]);
+    /// Each address comes with whether it is where the row's label went.
+    fn addresses(&self, source: &Source, id: SectionId) -> Vec<(u64, bool)> {
+        let (jumps, mut addresses) = (source.view.loaded.shrunk.jumps(id), vec![(0, true); self.rows.len()]);
         let end = self.rows.last().map_or(0, |last| last.offset);
         let mut earlier = &jumps[..jumps.partition_point(|jump| u64::from(jump.offset) < end)];
         let (place, mut least) = (|offset: u64| source.view.shapes.locate(id, offset).1, 0);
@@ -128,21 +133,27 @@ impl Sequence {
             {
                 earlier = rest;
             }
-            let around = earlier.last();
-            addresses[index] =
-                match around.map(|jump| (jump, u64::from(jump.offset), u64::from(jump.offset + jump.length))) {
-                    Some((jump, start, end)) if row.offset < end => {
-                        place(if jump.labels == Labels::Trail || place(start) < least { end } else { start })
-                    }
-                    _ => place(row.offset),
-                };
-            least = addresses[index].saturating_sub(self.fields_of(index).iter().map(|it| self.capacity(it.1)).sum());
+            let (label, is_around) =
+                (place(row.offset), |jump: &&Jump| row.offset < (jump.offset + jump.length).into());
+            let around = earlier.last().filter(is_around).filter(|jump| jump.labels != Labels::Trail);
+            let address = around.map_or(label, |jump| match place(jump.offset.into()) {
+                start if start < least => place((jump.offset + jump.length).into()),
+                start => start,
+            });
+            addresses[index] = (address, address == label);
+            least = address.saturating_sub(self.fields_of(index).iter().map(|it| self.capacity(it.1)).sum());
         }
         addresses
     }
 
-    fn write(&self, mut reached: u64, addresses: &[u64], patches: &mut Vec<Patch>) {
-        for (row, address) in addresses.iter().enumerate() {
+    fn write(&self, mut reached: u64, addresses: &[(u64, bool)], patches: &mut Vec<Patch>) {
+        let mut was_at_label = true;
+        for (row, &(address, is_at_label)) in addresses.iter().enumerate() {
+            // From label to label, relocations give the right distance by themselves.
+            if was_at_label && is_at_label && matches!(self.fields_of(row), [(_, Field::Half(true))]) {
+                reached = address;
+                continue;
+            }
             for &(at, field) in self.fields_of(row) {
                 let mut step = address.saturating_sub(reached).min(self.capacity(field));
                 patches.push(match field {
@@ -154,11 +165,12 @@ impl Sequence {
                         step = 0;
                         Patch::number(at, 1, SET_BASIC_BLOCK.into())
                     }
-                    Field::Half => Patch::number(at, 2, step),
+                    Field::Half(_) => Patch::number(at, 2, step),
                     Field::Uleb(length) => Patch::uleb(at, length, step),
                 });
                 reached += step;
             }
+            was_at_label = is_at_label && reached == address;
         }
     }
 }

@@ -8,19 +8,19 @@ mod frames;
 mod handlers;
 mod info;
 mod lines;
-
-use std::cell::Cell;
+mod source;
+mod table;
 
 pub use handlers::Handlers;
 
 use super::riscv::Body;
 use super::work::{Trial, Work};
-use crate::bytes::{Bytes, Map, Set};
+use crate::bytes::{Map, Set};
 use crate::ids::SectionId;
-use crate::input::{Relocation, Role};
+use crate::input::Role;
 use crate::options::Strip;
-use crate::target::riscv_types as types;
 use crate::view::View;
+use source::Source;
 
 /// New bytes for an input offset.
 #[derive(Clone, Copy)]
@@ -64,89 +64,6 @@ impl Patch {
 /// An offset in an input section.
 type Place = (SectionId, u64);
 
-/// An input section, read as if its relocations were applied with every section at address zero.
-struct Source<'s> {
-    view: &'s View<'s>,
-    id: SectionId,
-    data: Bytes,
-    /// By offset.
-    relocations: Vec<Relocation>,
-    /// Where the latest look-up ended. The next is mostly just after it.
-    cursor: Cell<usize>,
-}
-
-impl<'s> Source<'s> {
-    fn new(view: &'s View<'s>, id: SectionId) -> Self {
-        let section = &view.loaded.inputs.sections[id];
-        let mut relocations = Vec::with_capacity(section.relocations().bytes.len() / 12);
-        relocations.extend(section.relocations().iter().filter(|it| it.kind != types::NONE));
-        relocations.sort_by_key(|relocation| relocation.offset);
-        Self { view, id, data: section.data, relocations, cursor: Cell::new(0) }
-    }
-
-    fn relocations_at(&self, at: usize) -> impl Iterator<Item = &Relocation> {
-        let is_before = |relocation: &Relocation| relocation.offset < at as u64;
-        let (passed, ahead) = self.relocations.split_at(self.cursor.get());
-        let near = ahead.iter().take(8).take_while(|it| is_before(it)).count();
-        let is_near = near < 8 && passed.last().is_none_or(is_before);
-        let first = if is_near { passed.len() + near } else { self.relocations.partition_point(is_before) };
-        self.cursor.set(first);
-        self.relocations[first..].iter().take_while(move |relocation| relocation.offset == at as u64)
-    }
-
-    fn is_relocated(&self, at: usize) -> bool {
-        self.relocations_at(at).next().is_some()
-    }
-
-    fn target(&self, relocation: &Relocation) -> Option<Place> {
-        let file = self.view.loaded.inputs.file_of(self.id);
-        let symbol = crate::symbols::Definition::of(file, &file.symbol(relocation.symbol)?);
-        Some((symbol.section()?, symbol.value.wrapping_add_signed(relocation.addend)))
-    }
-
-    /// What the field at `at` points to.
-    fn pointer(&self, at: usize) -> Option<Place> {
-        self.target(self.relocations_at(at).next()?)
-    }
-
-    /// The value of a field whose bytes hold `stored`.
-    fn relocated(&self, at: usize, stored: u64) -> u64 {
-        self.relocations_at(at).fold(stored, |value, relocation| {
-            let operand = self.target(relocation).map_or(0, |place| place.1);
-            match relocation.kind {
-                types::ADD8..=types::ADD64 => value.wrapping_add(operand),
-                types::SUB8..=types::SUB64 | types::SUB6 | types::SUB_ULEB128 => value.wrapping_sub(operand),
-                _ => operand,
-            }
-        })
-    }
-
-    /// Reads a field of `length` bytes, and moves past it.
-    fn number(&self, at: &mut usize, length: usize) -> Option<u64> {
-        let stored = self.view.loaded.format.encoding().number(self.data.get(*at..)?.get(..length)?);
-        *at += length;
-        Some(self.relocated(*at - length, stored))
-    }
-
-    /// Reads a byte that no relocation touches.
-    fn byte(&self, at: &mut usize) -> Option<u8> {
-        *at += 1;
-        self.data.get(*at - 1).copied()
-    }
-
-    fn uleb(&self, at: &mut usize) -> Option<u64> {
-        let rest = self.data.get(*at..)?;
-        let length = rest.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
-        *at += length;
-        Some(rest[..length].iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
-    }
-
-    fn skip(&self, at: &mut usize, length: u64) -> Option<()> {
-        *at = at.checked_add(length.try_into().ok()?).filter(|&end| end <= self.data.len())?;
-        Some(())
-    }
-}
-
 impl View<'_> {
     /// What has become of `length` bytes of code from a place on.
     pub(in crate::shrink) fn span(&self, (id, offset): Place, length: u64) -> u64 {
@@ -154,8 +71,7 @@ impl View<'_> {
     }
 
     fn is_rewritten(&self, id: SectionId) -> bool {
-        let id = self.shapes.edit(id).and_then(|edit| edit.same_as).unwrap_or(id);
-        !self.loaded.shrunk.jumps(id).is_empty()
+        !self.loaded.shrunk.jumps(self.shapes.survivor(id)).is_empty()
     }
 }
 
@@ -195,7 +111,7 @@ pub fn mend(work: &mut Work, trial: &Trial, dropped_frames: &[SectionId], bodies
 
     Handlers::of(&view).mend(&view, &mut patches);
 
-    let mut table = frames::Table::new(&view);
+    let mut table = table::Table::new(&view);
     if work.options.strip == Strip::Nothing {
         dropped_frames.iter().for_each(|&id| _ = table.convert(&Source::new(&view, id)));
         table.describe(&view, bodies);

@@ -18,7 +18,7 @@ pub fn compress(work: &mut Work, trial: &mut Trial) -> Result<Vec<(RunAddress, V
     const TRIES: usize = 6;
     let Some(all) = work.loaded.shrunk.init.as_ref().map(|init| init.copied.clone()) else { return Ok(Vec::new()) };
     // Rendering needs the target's decisions for this very layout.
-    *trial = work.try_layout()?;
+    work.update(trial)?;
     let gains = |&id: &OutputId| {
         may_pack(work, trial, id)
             && packing::pack(&contents(work, trial, id)).len() < trial.layout.outputs[id].size as usize
@@ -31,7 +31,7 @@ pub fn compress(work: &mut Work, trial: &mut Trial) -> Result<Vec<(RunAddress, V
     let mut room = 0;
     for _ in 0..TRIES * usize::from(!packed.is_empty()) {
         change(work, room, |init| (init.packed, init.copied) = (packed.clone(), copied.clone()));
-        let new = work.try_layout()?;
+        let new = work.fresh_trial()?;
         let placed = |&id: &OutputId| (new.layout.outputs[id].address, contents(work, &new, id));
         let unpacked: Vec<_> = packed.iter().map(placed).collect();
         let needed = unpacked.iter().map(|(_, bytes)| packing::pack(bytes).len()).sum();

@@ -68,7 +68,7 @@ pub fn plan(work: &mut Work) -> Result<()> {
     let Some(home) = work.loaded.shrunk.init.as_ref().and_then(|init| work.plan.output_of[init.section]) else {
         return Ok(());
     };
-    let trial = work.try_layout()?;
+    let trial = work.fresh_trial()?;
     let is_moved = |id: OutputId| trial.layout.outputs[id].load_address.0 != trial.layout.outputs[id].address.0;
     let refuse = |why: String| Err(Diagnostic::error(&UNSUPPORTED, format!("`{}` {why}", text(SYMBOL))));
     if work.loaded.format.big_endian {

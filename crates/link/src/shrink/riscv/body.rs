@@ -1,32 +1,26 @@
-//! The code that the linker adds, and the stack frame at each of its instructions.
+//! The code that the linker adds, and the jumps into it.
 
 use std::ops::Range;
 
-use barelink_isa::riscv::{RA, T0};
+use barelink_isa::riscv::{RA, SP, T0};
 
+use super::encode;
+use super::frame::{Frame, frames_of_call, frames_of_tail};
 use super::install::Replacement;
-use super::jump::{Jump, Labels, Manner};
-use super::program::{Code, Flow, Program, Step};
+use super::jump::{Escort, Jump, Labels, Manner};
+use super::program::{Code, Program};
 use super::repeats::Repeat;
-use super::tokens::{Framing, Way, framing, sets_frame_pointer};
+use super::saves::{Chain, Site};
+use super::step::{Flow, Framing, Step};
+use super::ways::Way;
 use crate::bytes::{Bytes, join};
 use crate::ids::SectionId;
 use crate::input::{Flags, Relocation, SymbolKind};
 use crate::shrink::Label;
 use crate::shrink::survey::{self, Survey};
 use crate::shrink::work::{Work, made};
-use crate::symbols::{Definition, Site};
+use crate::symbols::Definition;
 use crate::target::riscv_types as types;
-use crate::view::View;
-
-/// How to get back to the caller's registers.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Frame {
-    /// The caller's `sp`, less the present one.
-    pub size: i32,
-    /// Registers by their DWARF numbers, each with its offset from the caller's `sp`.
-    pub saved: Vec<(u8, i32)>,
-}
 
 pub struct Body {
     pub section: SectionId,
@@ -36,41 +30,10 @@ pub struct Body {
     pub frames: Vec<(u32, Frame)>,
 }
 
-impl Frame {
-    /// The frame before a step of a function's last ones: the caller's registers are what those steps will leave.
-    fn before(mut self, step: &Step, is_64: bool) -> Self {
-        match framing(step, is_64) {
-            Framing::Adjusts(by) => self.size += by,
-            Framing::Restores(register, offset) if self.saved.iter().all(|saved| saved.0 != register) => {
-                self.saved.push((register, offset - self.size));
-            }
-            _ => {}
-        }
-        self
-    }
-
-    /// The frame on arriving at a step by a jump. It is empty, unless that is a shared epilogue such as libgcc's.
-    pub(super) fn on_arriving(program: &Program, step: usize) -> Self {
-        let is_epilogue =
-            |it: &&Step| matches!(framing(it, program.is_64), Framing::Restores(..) | Framing::Adjusts(1..));
-        let steps: Vec<_> = program.steps[step..].iter().take_while(is_epilogue).collect();
-        steps.into_iter().rev().fold(Self::default(), |frame, step| frame.before(step, program.is_64))
-    }
-}
-
-fn start_of(section: SectionId) -> Definition {
-    Definition { site: Site::Section(section), ..Definition::default() }
-}
-
-fn ending_jump(offset: usize, target: Definition, is_compressible: bool) -> Jump {
-    let (offset, manner) = (offset as u32, Manner::Always(0));
-    Jump { offset, length: 4, target, manner, is_compressible, shortest: 2, labels: Labels::None }
-}
-
 /// A step's first relocation, with the marks and the lower part that follow it.
 fn relocations_of(code: &Code, step: &Step) -> impl Iterator<Item = Relocation> {
-    let bytes = u64::from(step.offset)..u64::from(step.offset + u32::from(step.length));
-    let following = step.relocation.into_iter().flat_map(|first| first as usize..first as usize + 4);
+    let bytes = u64::from(step.offset)..u64::from(step.end());
+    let following = step.relocation.get().into_iter().flat_map(|first| first..first + 4);
     let following = following.filter_map(|index| code.relocations.get(index));
     following.filter(move |it| bytes.contains(&it.offset) && it.kind != types::ALIGN)
 }
@@ -93,6 +56,10 @@ fn add_code(
     id
 }
 
+fn name(way: Way, number: usize) -> Bytes {
+    format!("__{}_{number}", if way == Way::Tail { "tail" } else { "outlined" }).leak().as_bytes()
+}
+
 impl Body {
     pub(super) fn outline(
         work: &mut Work,
@@ -101,43 +68,62 @@ impl Body {
         repeat: &Repeat,
         number: usize,
     ) -> Self {
-        let (first, link) = (repeat.places[0].start, if repeat.way == Way::ThroughT0 { T0 } else { RA });
-        let (code, steps) = (program.code_of(first), &program.steps[repeat.places[0].clone()]);
-        let (base, last) = (steps[0].offset, &steps[steps.len() - 1]);
-        let destination = last.destination.map(|to| to as usize);
-        let end = last.offset + if destination.is_some() { 0 } else { last.length.into() };
+        let (code, steps) = (program.code_of(repeat.places[0].start), &program.steps[repeat.places[0].clone()]);
+        let (base, last, link) =
+            (steps[0].offset, &steps[steps.len() - 1], if repeat.way == Way::Tail { RA } else { repeat.link });
+        let end = if last.destination.get().is_some() { last.offset } else { last.end() };
         let mut bytes = work.section(code.id).data[base as usize..end as usize].to_vec();
-        let jump = destination.map(|to| ending_jump(bytes.len(), program.label(to), code.is_compressed));
+        let ending = |to| Jump::new(end - base, 4, program.label(to), Manner::Always(0), code.is_compressed);
+        let jump = last.destination.get().map(ending);
         match last.flow {
-            Flow::Next if code.is_compressed => bytes.extend((0x8002 | u16::from(link) << 7).to_le_bytes()),
-            Flow::Next => bytes.extend((0x67 | u32::from(link) << 15).to_le_bytes()),
+            Flow::Next => encode::jump_to(link, code.is_compressed, &mut bytes),
             // Without the bits that make it link, the call is a jump.
             Flow::IndirectCall if last.length == 2 => bytes[(last.offset - base) as usize + 1] &= !0x10,
             Flow::IndirectCall => bytes[(last.offset - base) as usize] &= !0x80,
             _ => bytes.extend(jump.map_or(&[][..], |_| &[0; 4])),
         }
-        let name = format!("__{}_{number}", if repeat.way == Way::Tail { "tail" } else { "outlined" });
-        let section = add_code(work, facts, name.leak().as_bytes(), bytes, [code.id, repeat.anchor.1]);
-        work.loaded.shrunk.jumps.extend(jump.map(|jump| (section, vec![jump])));
+        let section = add_code(work, facts, name(repeat.way, number), bytes, [code.id, repeat.anchor.1]);
+        work.loaded.shrunk.jumps.extend(jump.map(|jump| (section, vec![Jump { ends: Some(section), ..jump }])));
 
-        let own = steps.iter().filter(|step| step.destination.is_none());
+        let own = steps.iter().filter(|step| step.destination.get().is_none());
         let mut relocations: Vec<_> = own.flat_map(|step| relocations_of(code, step)).collect();
         for relocation in &mut relocations {
             relocation.offset -= u64::from(base);
             if matches!(relocation.kind, types::PCREL_LO12_I | types::PCREL_LO12_S) {
-                let upper_part = Definition { value: relocation.offset - 4, ..start_of(section) };
+                let upper_part = Definition::at(section, relocation.offset - 4);
                 relocation.symbol = work.add_symbol(work.section(section).file, upper_part);
             }
         }
         work.set_relocations(section, relocations);
         let frames = match repeat.way {
             Way::Tail => frames_of_tail(program, steps),
-            _ => frames_of_call(program, steps),
+            _ => frames_of_call(steps),
         };
         Self { section, link, frames: frames.into_iter().map(|(offset, frame)| (offset - base, frame)).collect() }
     }
 
-    /// One jump to `target`, where the frame is `frame`.
+    /// Four bytes for each slot, from the lowest up, and then the way back.
+    pub(super) fn chain(work: &mut Work, facts: &mut Survey, program: &Program, chain: &Chain, number: usize) -> Self {
+        let (way, base, slots) = (chain.way, chain.base, &chain.sites[0].slots);
+        let (code, mut bytes, mut frames) = (program.code_of(chain.sites[0].steps.start), Vec::new(), Vec::new());
+        let access = if way == Way::Tail { encode::load } else { encode::store };
+        for (index, &(register, offset)) in slots.iter().enumerate().rev() {
+            // A save changes nothing for the caller, whose registers stay as they are.
+            let frame = (way == Way::Tail).then(|| Frame { base, size: 0, saved: slots[..=index].to_vec() });
+            frames.push((bytes.len() as u32, frame.unwrap_or_default()));
+            access(register, base, offset, program.is_64, &mut bytes);
+        }
+        if way == Way::Tail {
+            frames.push((bytes.len() as u32, Frame { base, ..Frame::default() }));
+            encode::add(SP, base, 0, code.is_compressed, &mut bytes);
+        }
+        let link = if way == Way::Tail { RA } else { T0 };
+        encode::jump_to(link, code.is_compressed, &mut bytes);
+        let section = add_code(work, facts, name(way, number), bytes, [code.id, chain.anchor.1]);
+        Self { section, link, frames }
+    }
+
+    /// One long jump to `target`, where the frame is `frame`.
     pub(super) fn springboard(
         work: &mut Work,
         facts: &mut Survey,
@@ -150,73 +136,61 @@ impl Body {
             symbols.iter().rfind(|symbol| symbol.offset <= target.value).map_or(&b"code"[..], |symbol| symbol.name);
         // Not a suffix, which gdb drops from a Rust name: the springboard would pass for the function.
         let section = add_code(work, facts, join(&[b"__springboard_", name]), vec![0; 4], place);
-        work.loaded.shrunk.jumps.insert(section, vec![ending_jump(0, target, true)]);
+        work.loaded.shrunk.jumps.insert(section, vec![Jump::new(0, 4, target, Manner::Always(0), false)]);
         Self { section, link: RA, frames: vec![(0, frame)] }
     }
 
-    pub(super) fn start(&self) -> Definition {
-        start_of(self.section)
+    pub(super) fn at(&self, offset: u32) -> Definition {
+        Definition::at(self.section, offset.into())
     }
 
-    /// The bytes that the repeat's places had when the program was last measured, less what stands for them in `view`.
-    pub(super) fn saving(&self, view: &View, program: &Program, repeat: &Repeat) -> i64 {
-        let gain = |place: &Range<usize>| {
-            let (id, steps) = (program.code_of(place.start).id, &program.steps[place.clone()]);
-            let (old, length) =
-                steps.iter().fold((0, 0), |sum, it| (sum.0 + i64::from(it.size), sum.1 + u64::from(it.length)));
-            old - view.span((id, steps[0].offset.into()), length) as i64
-        };
-        repeat.places.iter().map(gain).sum::<i64>() - view.size(self.section) as i64
-    }
-
-    pub(super) fn entry(&self, program: &Program, repeat: &Repeat, place: &Range<usize>) -> Replacement {
-        let (steps, manner, whole) = (&program.steps[place.clone()], repeat.way.manner(), &repeat.places[0]);
-        let skipped = program.steps[whole.end - place.len()].offset - program.steps[whole.start].offset;
-        let is_prologue =
-            |it: &Step| sets_frame_pointer(it) || matches!(framing(it, program.is_64), Framing::Adjusts(..0));
-        let jump = Jump {
-            offset: steps[0].offset,
-            length: steps.iter().map(|step| u32::from(step.length)).sum(),
-            target: Definition { value: skipped.into(), ..self.start() },
-            manner,
-            is_compressible: program.code_of(place.start).is_compressed && manner.is_compressible(program.is_64),
-            shortest: 2,
-            labels: match repeat.way {
-                Way::BeforeCall => Labels::Lead,
-                _ if steps.iter().any(is_prologue) => Labels::Trail,
-                _ => Labels::LinesLead,
-            },
-        };
+    fn entry(&self, program: &Program, link: u8, place: Range<usize>, skipped: u32, labels: Labels) -> Replacement {
+        let manner = Manner::Always(link);
+        let (start, end) = (program.steps[place.start].offset, program.steps[place.end - 1].end());
+        let is_compressible = program.code_of(place.start).is_compressed && manner.is_compressible(program.is_64);
+        let jump = Jump { labels, ..Jump::new(start, end - start, self.at(skipped), manner, is_compressible) };
         Replacement { start: place.start, count: place.len(), jump }
     }
-}
 
-fn frames_of_tail(program: &Program, steps: &[Step]) -> Vec<(u32, Frame)> {
-    let destination = steps.last().and_then(|last| last.destination);
-    let mut frame = destination.map_or_else(Frame::default, |to| Frame::on_arriving(program, to as usize));
-    let mut frames = Vec::new();
-    for step in steps.iter().rev() {
-        frame = frame.before(step, program.is_64);
-        frames.push((step.offset, frame.clone()));
+    pub(super) fn entry_of_repeat(&self, program: &Program, repeat: &Repeat, place: &Range<usize>) -> Replacement {
+        let whole = &repeat.places[0];
+        let skipped = program.steps[whole.end - place.len()].offset - program.steps[whole.start].offset;
+        let is_prologue = |it: &Step| it.sets_frame_pointer() || matches!(it.framing(), Framing::Adjusts(..0));
+        let labels = match repeat.way {
+            Way::BeforeCall => Labels::Lead,
+            _ if program.steps[place.clone()].iter().any(is_prologue) => Labels::Trail,
+            _ => Labels::LinesLead,
+        };
+        self.entry(program, repeat.link, place.clone(), skipped, labels)
     }
-    frames.reverse();
-    frames
-}
 
-/// The caller is taken to stand at the start of the run, so the frame undoes what the run has done so far.
-fn frames_of_call(program: &Program, steps: &[Step]) -> Vec<(u32, Frame)> {
-    let (mut frame, mut written) = (Frame::default(), 0_u64);
-    let mut frames = vec![(steps[0].offset, frame.clone())];
-    for step in steps.iter().filter(|step| step.flow == Flow::Next) {
-        match framing(step, program.is_64) {
-            Framing::Adjusts(by) => frame.size -= by,
-            Framing::Saves(register, offset) if written >> register & 1 == 0 => {
-                frame.saved.push((register, offset - frame.size));
-                written |= 1 << register;
+    /// The other steps of a site come after its saves, or before its restores.
+    pub(super) fn entries_of_chain(
+        &self,
+        work: &Work,
+        program: &Program,
+        chain: &Chain,
+        site: &Site,
+    ) -> Vec<Replacement> {
+        let code = program.code_of(site.steps.start);
+        let data: Bytes = work.section(code.id).data;
+        let others = site.others.iter().map(|&index| &program.steps[index]);
+        let others = others.map(|step| (step.offset, &data[step.offset as usize..step.end() as usize]));
+        let (mut escort, labels) = match chain.way {
+            Way::Tail => {
+                (Escort { before: others.flat_map(|it| it.1).copied().collect(), after: Vec::new() }, Labels::LinesLead)
             }
-            _ => written |= u64::from(step.writes),
-        }
-        frames.push((step.offset + u32::from(step.length), frame.clone()));
+            _ => (Escort { before: Vec::new(), after: others.collect() }, Labels::Trail),
+        };
+        encode::add(chain.base, SP, site.frame_size, code.is_compressed, &mut escort.before);
+        let skipped = 4 * (chain.sites[0].slots.len() - site.slots.len()) as u32;
+        let mut entry =
+            self.entry(program, if chain.way == Way::Tail { 0 } else { T0 }, site.steps.clone(), skipped, labels);
+        entry.jump.escort = Some(Box::leak(Box::new(escort)));
+        let removal = |&start: &usize| {
+            let jump = Jump::nothing(program.steps[start].offset, program.steps[start].length.into());
+            Replacement { start, count: 1, jump }
+        };
+        site.later.iter().map(removal).chain([entry]).collect()
     }
-    frames
 }

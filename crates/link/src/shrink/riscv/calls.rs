@@ -3,13 +3,14 @@
 //! Each function starts as a chain of its own. Going through the pairs with the most calls for their size first, two
 //! chains are joined in whichever direction brings the most calls within reach.
 
-use super::{SHORT_REACH, is_compressed};
+use super::is_compressed;
 use crate::bytes::Map;
 use crate::ids::SectionId;
 use crate::shrink::order::Block;
 use crate::shrink::work::{Trial, Work};
 use crate::target::riscv_types as types;
 
+const SHORT_REACH: u64 = super::SHORT_REACH as u64;
 /// Only the ends of a chain are within reach of another, so a longer one gains nothing.
 const LONGEST_CHAIN: u64 = 16 * SHORT_REACH;
 
@@ -26,7 +27,7 @@ impl Calls {
     pub fn count(work: &Work, trial: &Trial) -> Self {
         let is_64 = work.loaded.format.encoding().is_64;
         let mut calls = Map::<_, Vec<_>>::default();
-        for id in work.allocated().filter(|&id| work.section(id).is_code() && is_compressed(work, id)) {
+        for id in work.code().filter(|&id| is_compressed(work, id)) {
             let section = work.section(id);
             for relocation in section.relocations().iter().filter(|it| matches!(it.kind, types::CALL | types::CALL_PLT))
             {

@@ -3,7 +3,8 @@
 use barelink_isa::riscv::Op;
 
 use super::NEARBY;
-use super::program::{Flow, Program, Step};
+use super::program::Program;
+use super::step::{Flow, Index, Step};
 use crate::bytes::Map;
 use crate::ids::SectionId;
 use crate::input::{Relocation, Role, SymbolKind};
@@ -46,7 +47,7 @@ impl Program {
         let mut is_sound = has_marks || self.is_relaxing;
         for index in self.codes[position].steps.clone() {
             let step = &self.steps[index];
-            let relocation = step.relocation.and_then(|index| relocations.get(index as usize));
+            let relocation = step.relocation.get().and_then(|index| relocations.get(index));
             if !matches!(step.flow, Flow::Branch | Flow::Jump | Flow::Call(_)) {
                 is_sound &= relocation.is_none_or(|relocation| !work.is_transfer(relocation.kind));
                 continue;
@@ -61,8 +62,8 @@ impl Program {
             let destination = place.and_then(|(section, offset)| {
                 self.find(if is_inside { position } else { self.position(work, section)? }, offset)
             });
-            let next = step.relocation.and_then(|index| relocations.get(index as usize + 1));
-            let is_pinned = step.length == 8 && has_marks && next.is_none_or(|next| next.kind != types::RELAX);
+            let is_marked = step.relocation.get().is_some_and(|index| self.codes[position].is_marked(index));
+            let is_pinned = step.length == 8 && has_marks && !is_marked;
             let is_jump = !is_pinned
                 && relocation.is_none_or(|relocation| work.is_transfer(relocation.kind))
                 && destination.is_some_and(|to| {
@@ -75,7 +76,7 @@ impl Program {
             if let Some(other) = place.filter(|_| destination.is_none()).and_then(|it| self.position(work, it.0)) {
                 self.codes[other].is_rewritable = false;
             }
-            (self.steps[index].destination, self.steps[index].is_jump) = (destination.map(|to| to as u32), is_jump);
+            (self.steps[index].destination, self.steps[index].is_jump) = (Index::new(destination), is_jump);
             destination.into_iter().for_each(|to| self.steps[to].is_entered = true);
         }
         self.codes[position].is_rewritable &= is_sound;
@@ -134,7 +135,7 @@ fn has_hidden_entry(steps: &[Step]) -> bool {
     steps.iter().any(|step| {
         is_reached |= step.is_entered;
         let is_hidden = !is_reached && !step.is_nop() && step.instruction.op != Op::Unimp;
-        is_reached &= !matches!(step.flow, Flow::Jump | Flow::Return | Flow::IndirectJump);
+        is_reached &= step.flow.goes_on();
         is_hidden
     })
 }

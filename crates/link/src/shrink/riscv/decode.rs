@@ -1,10 +1,11 @@
 //! Turns the bytes and relocations of a section into steps.
 
 use barelink_isa::attributes::{Attributes, Vendor};
-use barelink_isa::riscv::{Instruction, Isa, Op, RA, decode, size_of, tag};
+use barelink_isa::riscv::{Instruction, Isa, Op, decode, size_of, tag};
 
 use super::is_compressed;
-use super::program::{Code, Flow, Function, Program, Step};
+use super::program::{Code, Function, Program};
+use super::step::{Flow, Form, Index, Step};
 use crate::bytes::{Bytes, Map};
 use crate::ids::SectionId;
 use crate::input::{Relocation, SymbolKind};
@@ -16,32 +17,47 @@ pub struct Decoder<'d, 'w> {
     work: &'d Work<'w>,
     facts: &'d Survey,
     /// By its bits, each instruction met so far. Most occur many times.
-    known: Map<u32, Step>,
+    known: Map<u64, &'static Form>,
+    is_64: bool,
     /// By a file's build attributes.
     has_extension: Map<(Bytes, &'static str), bool>,
 }
 
 impl<'d, 'w> Decoder<'d, 'w> {
     pub fn new(work: &'d Work<'w>, facts: &'d Survey) -> Self {
-        Self { work, facts, known: Map::default(), has_extension: Map::default() }
+        Self {
+            work,
+            facts,
+            known: Map::default(),
+            is_64: work.loaded.format.encoding().is_64,
+            has_extension: Map::default(),
+        }
     }
 
-    /// The instruction at an offset, as a step that has no place yet.
-    fn step(&mut self, id: SectionId, offset: usize) -> Option<Step> {
-        let (rest, is_64) = (&self.work.section(id).data[offset..], self.work.loaded.format.encoding().is_64);
+    /// `make` is given the number of a new form.
+    fn intern(&mut self, bits: u64, make: impl FnOnce(u32) -> Form) -> &'static Form {
+        let number = self.known.len() as u32;
+        self.known.entry(bits).or_insert_with(|| Box::leak(Box::new(make(number))))
+    }
+
+    /// The instruction at an offset.
+    fn form(&mut self, id: SectionId, offset: usize) -> Option<&'static Form> {
+        let (rest, is_64) = (&self.work.section(id).data[offset..], self.is_64);
         let first = u16::from_le_bytes(*rest.first_chunk()?);
         let bits = if size_of(first) == 4 { u32::from_le_bytes(*rest.first_chunk()?) } else { first.into() };
-        let step = *self.known.entry(bits).or_insert_with(|| lone_step(decode(bits, if is_64 { 64 } else { 32 })));
+        let form =
+            self.intern(bits.into(), |number| Form::lone(decode(bits, if is_64 { 64 } else { 32 }), is_64, number));
         // Without their extension these bits mean something else, such as Zcmp's `cm.push`.
-        let extension = match step.instruction.op {
-            Op::Flw | Op::Fsw if step.length == 2 => "zcf",
-            Op::Fld | Op::Fsd if step.length == 2 => "zcd",
-            _ => return Some(step),
+        let extension = match form.instruction.op {
+            Op::Flw | Op::Fsw if form.length == 2 => "zcf",
+            Op::Fld | Op::Fsd if form.length == 2 => "zcd",
+            _ => return Some(form),
         };
         let attributes = self.work.loaded.inputs.file_of(id).attributes;
         let has_it = || isa_of(attributes).is_some_and(|isa| isa.has(extension));
         let has_it = *self.has_extension.entry((attributes, extension)).or_insert_with(has_it);
-        Some(if has_it { step } else { lone_step(Instruction { op: Op::Unknown, ..step.instruction }) })
+        let unknown = |number| Form::lone(Instruction { op: Op::Unknown, ..form.instruction }, is_64, number);
+        Some(if has_it { form } else { self.intern(u64::from(bits) | 1 << 16, unknown) })
     }
 
     pub fn add(&mut self, program: &mut Program, id: SectionId) {
@@ -55,7 +71,7 @@ impl<'d, 'w> Decoder<'d, 'w> {
         let has_padding = marks.iter().any(|mark| mark.1.kind == types::ALIGN);
         let (mut marks, mut starts) = (marks.into_iter().peekable(), facts.symbols.iter().peekable());
         let (mut offset, mut padded_to, mut has_aligned_code) = (0, 0, false);
-        while let Some(mut step) = self.step(id, offset) {
+        while let Some(mut form) = self.form(id, offset) {
             let (here, mut relocation) = (offset as u64, None::<(u32, Relocation)>);
             while let Some(mark) = marks.next_if(|mark| mark.1.offset <= here) {
                 match mark.1.kind {
@@ -66,10 +82,10 @@ impl<'d, 'w> Decoder<'d, 'w> {
                     }
                 }
             }
-            if step.instruction.op == Op::Auipc {
-                let is_pair = |second: &Step| match relocation.map(|mark| (mark.0, mark.1.kind)) {
+            if form.instruction.op == Op::Auipc {
+                let is_pair = |second: &Form| match relocation.map(|mark| (mark.0, mark.1.kind)) {
                     Some((_, types::CALL | types::CALL_PLT)) | None => {
-                        second.instruction.op == Op::Jalr && second.instruction.rs1 == step.instruction.rd
+                        second.instruction.op == Op::Jalr && second.instruction.rs1 == form.instruction.rd
                     }
                     Some((index, types::PCREL_HI20)) => {
                         let follows = |&(next, at): &(u32, u64)| at == here + 4 && (index..=index + 2).contains(&next);
@@ -77,16 +93,19 @@ impl<'d, 'w> Decoder<'d, 'w> {
                     }
                     _ => false,
                 };
-                if let Some(second) = self.step(id, offset + 4).filter(|second| second.length == 4 && is_pair(second)) {
+                if let Some(second) = self.form(id, offset + 4).filter(|second| second.length == 4 && is_pair(second)) {
                     marks.next_if(|mark| mark.1.offset == here + 4 && work.is_remark(mark.1.kind));
-                    step = paired(step, second);
+                    let (upper, bits) = (form, u64::from(second.instruction.encoding) << 32);
+                    form = self.intern(bits | u64::from(upper.instruction.encoding), |number| {
+                        Form::pair(upper, second, number)
+                    });
                 } else {
                     is_rewritable &= relocation.is_some_and(|mark| !work.is_transfer(mark.1.kind));
                 }
             }
-            is_rewritable &= step.instruction.op != Op::Unknown;
+            is_rewritable &= form.instruction.op != Op::Unknown;
             // The semihosting sequence is aligned so as not to cross a page, perhaps with no padding to show for it.
-            has_aligned_code |= (step.is_nop() || step.instruction.op == Op::Ebreak) && here >= padded_to;
+            has_aligned_code |= (form.is_nop() || form.instruction.op == Op::Ebreak) && here >= padded_to;
             let mut is_start = offset == 0;
             while let Some(symbol) = starts.next_if(|symbol| symbol.offset <= here) {
                 is_rewritable &= symbol.offset == here;
@@ -99,13 +118,18 @@ impl<'d, 'w> Decoder<'d, 'w> {
             let function = program.functions.len() - 1;
             program.functions[function].steps.end += 1;
             program.steps.push(Step {
+                form,
                 offset: offset as u32,
+                address: 0,
+                size: form.length,
+                destination: Index::new(None),
                 function: function as u32,
-                relocation: relocation.map(|mark| mark.0),
+                relocation: Index::new(relocation.map(|mark| mark.0 as usize)),
                 is_entered: is_start || here <= padded_to,
-                ..step
+                is_listed: false,
+                is_jump: false,
             });
-            offset += usize::from(step.length);
+            offset += usize::from(form.length);
         }
         // Without a relocation to say where alignment matters, it may matter wherever a function starts or nops end.
         let is_compressed = is_compressed(work, id);
@@ -134,57 +158,7 @@ fn sole_lower_parts(work: &Work, id: SectionId, marks: &[(u32, Relocation)]) -> 
     found
 }
 
-fn lone_step(instruction: Instruction) -> Step {
-    Step {
-        instruction,
-        reads: instruction.reads(),
-        writes: instruction.writes(),
-        offset: 0,
-        length: instruction.size,
-        size: instruction.size,
-        address: 0,
-        flow: flow_of(&instruction),
-        destination: None,
-        function: 0,
-        relocation: None,
-        is_entered: false,
-        is_listed: false,
-        is_jump: false,
-    }
-}
-
-/// An `auipc` and the instruction that completes it, as one step.
-fn paired(upper: Step, lower: Step) -> Step {
-    let imm = upper.instruction.imm.wrapping_add(lower.instruction.imm);
-    Step {
-        instruction: Instruction { imm, ..lower.instruction },
-        reads: lower.reads & !upper.writes,
-        writes: upper.writes | lower.writes,
-        length: 8,
-        size: 8,
-        flow: match (lower.instruction.op, lower.instruction.rd) {
-            (Op::Jalr, 0) => Flow::Jump,
-            (Op::Jalr, link) => Flow::Call(link),
-            _ => Flow::Next,
-        },
-        ..lower
-    }
-}
-
 /// Whether a relocation of this type belongs to one instruction.
 fn is_known(kind: u32) -> bool {
     (types::BRANCH..=types::TPREL_ADD).contains(&kind) || matches!(kind, types::RVC_BRANCH | types::RVC_JUMP)
-}
-
-fn flow_of(instruction: &Instruction) -> Flow {
-    match (instruction.op, instruction.rd) {
-        _ if instruction.is_conditional_branch() => Flow::Branch,
-        (Op::Jal, 0) => Flow::Jump,
-        (Op::Jal, link) => Flow::Call(link),
-        (Op::Jalr, 0) if instruction.rs1 == RA && instruction.imm == 0 => Flow::Return,
-        (Op::Jalr, 0) => Flow::IndirectJump,
-        (Op::Jalr, RA) => Flow::IndirectCall,
-        (Op::Jalr | Op::Ecall | Op::Ebreak | Op::Mret | Op::Sret | Op::Unimp | Op::Unknown, _) => Flow::Opaque,
-        _ => Flow::Next,
-    }
 }

@@ -3,7 +3,8 @@
 use barelink_isa::riscv::{Instruction, Op};
 
 use super::jump::{Jump, Labels, Manner};
-use super::program::{Code, Flow, Program};
+use super::program::{Code, Program};
+use super::step::Flow;
 use crate::input::Relocation;
 use crate::parallel;
 use crate::shrink::work::Work;
@@ -19,8 +20,8 @@ pub struct Replacement {
 
 impl Program {
     /// `replaced` is in order, and for the whole program.
-    pub fn install(&self, work: &mut Work, is_wanted: impl Fn(&Code) -> bool, replaced: &[Replacement]) {
-        let (codes, shared): (Vec<_>, _) = (self.codes.iter().filter(|code| is_wanted(code)).collect(), &*work);
+    pub fn install(&self, work: &mut Work, replaced: &[Replacement]) {
+        let (codes, shared): (Vec<_>, _) = (self.codes.iter().filter(|code| code.is_rewritable).collect(), &*work);
         let all = parallel::map(&codes, false, |code| {
             let jumps = self.jumps_of(code, replaced);
             (shared.encode_relocations(code.id, relocations_outside(code, &jumps)), jumps)
@@ -29,6 +30,19 @@ impl Program {
             work.set_encoded_relocations(code.id, relocations);
             work.loaded.shrunk.jumps.insert(code.id, jumps);
         }
+    }
+
+    /// The bytes that installing would save at once, going by the latest layout.
+    pub fn foreseen_relaxation(&self) -> i64 {
+        let steps = self.codes.iter().filter(|code| code.is_rewritable).flat_map(|code| code.steps.clone());
+        let gain = |index: usize| {
+            let (jump, count) = self.own_jump(index, true)?;
+            let (steps, last) = (&self.steps[index..index + count], &self.steps[index + count - 1]);
+            let distance = self.steps[last.destination.get()?].address.wrapping_sub(steps[0].address) as i32;
+            let size = steps.iter().map(|step| i64::from(step.size)).sum::<i64>();
+            Some((size - i64::from(jump.length - jump.saving_over(distance.into(), u32::MAX))).max(0))
+        };
+        steps.filter(|&index| self.steps[index].is_jump).filter_map(gain).sum()
     }
 
     fn jumps_of(&self, code: &Code, replaced: &[Replacement]) -> Vec<Jump> {
@@ -42,14 +56,15 @@ impl Program {
             jumps.extend(found.map(|found| found.0));
             index += found.map_or(1, |found| found.1);
         }
+        jumps.shrink_to_fit();
         jumps
     }
 
     /// The jump for the transfer at `index`, and the number of steps that it replaces.
-    fn own_jump(&self, index: usize, is_next_free: bool) -> Option<(Jump, usize)> {
+    pub fn own_jump(&self, index: usize, is_next_free: bool) -> Option<(Jump, usize)> {
         let (step, code) = (Some(&self.steps[index]).filter(|step| step.is_jump)?, self.code_of(index));
         let Instruction { op, rs1, rs2, .. } = step.instruction;
-        let (mut destination, mut count) = (step.destination? as usize, 1);
+        let (mut destination, mut count) = (step.destination.get()?, 1);
         let manner = match step.flow {
             Flow::Call(link) => Manner::Always(link),
             Flow::Branch => {
@@ -58,7 +73,7 @@ impl Program {
                 // An assembler that could not be sure of the distance made it the opposite branch over a jump.
                 let next = self.steps.get(index + 1).filter(|_| self.is_relaxing && destination == index + 2);
                 let next = next.filter(|it| it.flow == Flow::Jump && it.is_jump && it.length == 4 && !it.is_entered);
-                if let Some(far) = next.and_then(|next| next.destination).map(|far| far as usize)
+                if let Some(far) = next.and_then(|next| next.destination.get())
                     && code.steps.contains(&far)
                     && is_next_free
                 {
@@ -69,14 +84,11 @@ impl Program {
             _ => Manner::Always(0),
         };
         let length = self.steps[index..index + count].iter().map(|step| u32::from(step.length)).sum();
+        let is_compressible = step.length == 2 || (code.is_compressed && manner.is_compressible(self.is_64));
         let jump = Jump {
-            offset: step.offset,
-            length,
-            target: self.label(destination),
-            manner,
-            is_compressible: step.length == 2 || (code.is_compressed && manner.is_compressible(self.is_64)),
-            shortest: if self.is_relaxing || length == 8 { 2 } else { length },
+            shortest: if self.is_relaxing || length == 8 { 2 } else { length as u8 },
             labels: if count > 1 { Labels::LinesLead } else { Labels::None },
+            ..Jump::new(step.offset, length, self.label(destination), manner, is_compressible)
         };
         Some((jump, count))
     }
@@ -84,8 +96,14 @@ impl Program {
 
 /// A jump takes the place of the relocations in its bytes.
 fn relocations_outside(code: &Code, jumps: &[Jump]) -> impl Iterator<Item = Relocation> {
-    code.relocations.iter().filter(|relocation| {
-        let next = jumps.partition_point(|jump| u64::from(jump.offset + jump.length) <= relocation.offset);
+    let mut next = 0;
+    code.relocations.iter().filter(move |relocation| {
+        let is_before = |jump: &Jump| u64::from(jump.offset + jump.length) <= relocation.offset;
+        // Relocations mostly come in order.
+        if !jumps[..next].last().is_none_or(is_before) {
+            next = jumps.partition_point(is_before);
+        }
+        next += jumps[next..].iter().take_while(|jump| is_before(jump)).count();
         relocation.kind == types::ALIGN || jumps.get(next).is_none_or(|it| relocation.offset < it.offset.into())
     })
 }

@@ -2,6 +2,7 @@
 
 use barelink_isa::riscv::RA;
 
+use crate::bytes::Bytes;
 use crate::ids::SectionId;
 use crate::input::Relocation;
 use crate::pieces::{Edit, Piece};
@@ -16,6 +17,8 @@ pub enum Manner {
     Always(u8),
     /// A branch: the `funct3` of its 32-bit form, and its two registers.
     If(u8, u8, u8),
+    /// There is no jump: the bytes go, or only its escort is left.
+    Never,
 }
 
 #[derive(Clone, Copy)]
@@ -28,8 +31,18 @@ pub struct Jump {
     /// Whether it has a 16-bit form here.
     pub is_compressible: bool,
     /// It takes no fewer bytes than this.
-    pub shortest: u32,
+    pub shortest: u8,
     pub labels: Labels,
+    pub escort: Option<&'static Escort>,
+    /// The section that it ends, if it may go altogether where its target comes next.
+    pub ends: Option<SectionId>,
+}
+
+/// Instructions that share the replaced bytes with a jump.
+pub struct Escort {
+    pub before: Vec<u8>,
+    /// Each with the input offset that it had.
+    pub after: Vec<(u32, Bytes)>,
 }
 
 /// Where the labels go that lay inside the replaced bytes.
@@ -39,7 +52,7 @@ pub enum Labels {
     None,
     /// To the jump's start. The bytes ended in a call, and a backtrace must find that call's line.
     Lead,
-    /// To its end. The bytes set up a frame, and a breakpoint must come after that.
+    /// To the jump's end. The bytes set up a frame, and a breakpoint must come after that.
     Trail,
     /// Source lines to its start, so that breakpoints come in time. What describes registers goes to its end.
     LinesLead,
@@ -50,14 +63,51 @@ impl Manner {
         match self {
             Self::Always(link) => link == 0 || (link == RA && !is_64),
             Self::If(condition, left, right) => condition < 2 && (8..16).contains(&left) && right == 0,
+            Self::Never => false,
         }
     }
 }
 
 impl Jump {
+    /// One that stands for a single instruction, and may take any form.
+    pub fn new(offset: u32, length: u32, target: Definition, manner: Manner, is_compressible: bool) -> Self {
+        Self {
+            offset,
+            length,
+            target,
+            manner,
+            is_compressible,
+            shortest: 2,
+            labels: Labels::None,
+            escort: None,
+            ends: None,
+        }
+    }
+
+    pub fn nothing(offset: u32, length: u32) -> Self {
+        Self::new(offset, length, Definition::default(), Manner::Never, false)
+    }
+
+    /// The bytes of its escort, before and after it.
+    #[inline]
+    fn margins(&self) -> [u32; 2] {
+        let after = |escort: &Escort| escort.after.iter().map(|it| it.1.len() as u32).sum();
+        self.escort.map_or([0; 2], |escort| [escort.before.len() as u32, after(escort)])
+    }
+
+    /// The address and the size of the jump itself, if it is one of section `id`.
+    pub fn extent(&self, view: &View, id: SectionId) -> (u64, u64) {
+        let [start, end] = [self.offset, self.offset + self.length].map(|at| view.address_in(id, at.into()));
+        let [before, after] = self.margins().map(u64::from);
+        (start.wrapping_add(before), end.wrapping_sub(start) - before - after)
+    }
+
     /// Whether relaxation has anything to decide about it.
     pub fn is_elastic(&self) -> bool {
-        self.labels != Labels::None || self.length > self.shortest.max(if self.is_compressible { 2 } else { 4 })
+        self.labels != Labels::None
+            || self.manner == Manner::Never
+            || self.ends.is_some()
+            || self.length > self.shortest.max(if self.is_compressible { 2 } else { 4 }).into()
     }
 
     #[inline]
@@ -69,15 +119,24 @@ impl Jump {
     /// The most bytes, up to `limit`, that can go if the jump is at `place`.
     #[inline]
     pub fn saving(&self, view: &View, place: u64, limit: u32) -> u32 {
-        let distance = self.distance(view, place);
-        let is_branch = matches!(self.manner, Manner::If(..));
-        let is_near = self.is_compressible && fits_signed(distance, if is_branch { 9 } else { 12 });
-        let sizes = [(2, is_near), (4, fits_signed(distance, 13))];
-        let fitting = sizes.into_iter().filter(|&(size, fits)| fits && (self.shortest..=self.length).contains(&size));
-        let mut savings = fitting.map(|(size, _)| self.length - size);
-        // An unconditional jump is made only where four bytes are sure to reach.
-        let least = if is_branch { 0 } else { self.length.saturating_sub(4) };
-        savings.find(|&saved| saved <= limit).unwrap_or(least)
+        if self.ends.is_some_and(|id| self.distance(view, view.end_of(id)) == 0) && self.length <= limit {
+            return self.length;
+        }
+        self.saving_over(self.distance(view, place.wrapping_add(self.margins()[0].into())), limit)
+    }
+
+    #[inline]
+    pub(super) fn saving_over(&self, distance: i64, limit: u32) -> u32 {
+        let (is_branch, room) =
+            (matches!(self.manner, Manner::If(..)), self.length - self.margins().iter().sum::<u32>());
+        let allows = |size: u32| (self.shortest.into()..=room).contains(&size) && room - size <= limit;
+        match is_branch {
+            _ if self.manner == Manner::Never => room,
+            _ if self.is_compressible && fits_signed(distance, if is_branch { 9 } else { 12 }) && allows(2) => room - 2,
+            true if !(fits_signed(distance, 13) && allows(4)) => 0,
+            // An unconditional jump is made only where four bytes are sure to reach.
+            _ => room.saturating_sub(4),
+        }
     }
 
     /// Keeps the labels inside each jump's input bytes out of the middle of its instruction.
@@ -95,7 +154,12 @@ impl Jump {
             let (start, end) = (jump.offset, jump.offset + jump.length);
             pieces.extend(std::iter::from_fn(|| old.next_if(|piece| piece.input <= start)));
             while old.next_if(|piece| piece.input < end).is_some() {}
-            pieces.push(Piece::removed(start + 1, place(if jump.labels == Labels::Lead { start } else { end })));
+            let mut at = if jump.labels == Labels::Lead { place(start) } else { place(end) - jump.margins()[1] };
+            pieces.push(Piece::removed(start + 1, at));
+            for (offset, bytes) in jump.escort.into_iter().flat_map(|escort| &escort.after) {
+                at += bytes.len() as u32;
+                pieces.push(Piece::removed(offset + 1, at));
+            }
             if old.peek().is_none_or(|next| next.input != end) {
                 pieces.push(Piece::kept(end, place(end)));
             }
@@ -105,9 +169,14 @@ impl Jump {
     }
 
     pub(in crate::shrink) fn write(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
-        let [start, end] =
-            [self.offset, self.offset + self.length].map(|at| view.shapes.locate(id, at.into()).1 as usize);
-        let distance = self.distance(view, view.address_in(id, self.offset.into()));
+        let (address, size) = self.extent(view, id);
+        let (start, distance) =
+            (address.wrapping_sub(view.layout.addresses[id]) as usize, self.distance(view, address));
+        let end = start + size as usize;
+        if let Some(Escort { before, after }) = self.escort {
+            out[start - before.len()..start].copy_from_slice(before);
+            out[end..].iter_mut().zip(after.iter().flat_map(|it| it.1)).for_each(|(byte, kept)| *byte = *kept);
+        }
         if encode(self.manner, distance, &mut out[start..end]).is_none() {
             let relocation = Relocation { offset: self.offset.into(), kind: types::JAL, symbol: 0, addend: 0 };
             faults.push(Fault { section: id, relocation, kind: FaultKind::OutOfRange(distance) });
@@ -127,6 +196,7 @@ fn encode(manner: Manner, distance: i64, out: &mut [u8]) -> Option<()> {
         (Manner::If(condition, left, right), 4) => {
             (b_type(0x63 | u32::from(condition) << 12 | u32::from(left) << 15 | u32::from(right) << 20, offset), 13)
         }
+        (_, 0) => return (manner == Manner::Never || distance == 0).then_some(()),
         // The opposite branch, over a jump.
         (Manner::If(condition, left, right), length @ (6 | 8)) => {
             let (branch, jump) = out.split_at_mut(length - 4);

@@ -1,184 +1,282 @@
-//! Where `ra` and `t0` are free to hold the return address of an outlined run.
+//! Which registers are free for the linker's own use.
 //!
-//! The calling convention is not enough. GCC keeps values in `t0` across a call when it has seen that the callee
-//! leaves it alone, and an interrupt handler saves only what it uses. So liveness is followed through the whole
+//! The calling convention is not enough. GCC keeps values in temporaries across a call when it has seen that the callee
+//! leaves them alone, and an interrupt handler saves only what it uses. So liveness is followed through the whole
 //! program: what a caller still needs after a call is live all through the callee.
 
 use std::collections::BTreeSet;
+use std::ops::{BitOr, Range};
 
-use barelink_isa::riscv::{Op, RA, SP, T0};
+use barelink_isa::riscv::{A0, RA, SP, T0};
 
-use super::program::{Flow, Program};
+use super::program::Program;
+use super::return_address::on_stack;
+use super::step::{FRAME_POINTER, Flow, Index, PRESERVED, Step};
 
-const RA_READ: u8 = 1;
-const T0_READ: u8 = 2;
-/// A caller reads `t0` after this function returns.
-const T0_HELD: u8 = 4;
-/// Something unknown follows. No call can stand between it and a value that is meant for it.
-const T0_UNSURE: u8 = 8;
-const ANY_T0: u8 = T0_READ | T0_HELD | T0_UNSURE;
+/// `a2` to `a7`.
+const ARGUMENTS: u32 = 0x3f << 12;
+const TEMPORARIES: u32 = ARGUMENTS | 0b111 << T0 | 0xf << 28;
+/// With `t2`, in which GCC passes the frame around a nested function.
+const PASSED: u32 = ARGUMENTS | 1 << 7;
+/// `a0`, `a1` and `s0` to `s11`, which are taken to be live wherever control leaves a function.
+const EXPECTED: u32 = 0b11 << A0 | PRESERVED & !(1 << RA);
+const FOLLOWED: u32 = TEMPORARIES | EXPECTED | 1 << RA;
+/// `ra`, `t0`, `t1`, and `a0` to `a5`, which every core has. Others count as free only in a function that uses them.
+const COMMON: u32 = 1 << RA | 0b11 << T0 | 0x3f << A0;
 
-/// What the unwind data says of the return address.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Return {
-    OnStack,
-    /// It is stored, but compilers may put off saying so until the next jump.
-    JustStored,
-    InRegister,
+/// Sets of registers, by why they are live.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Live {
+    read: u32,
+    /// A caller needs them after this function returns.
+    held: u32,
+    /// They may be meant for code that follows. They are not, if a call on the way is known to overwrite them.
+    unsure: u32,
 }
 
-pub struct Liveness {
-    /// Before each step.
-    live: Vec<u8>,
-    returns: Vec<Return>,
-}
-
-/// A way into a step from another function, which must be looked at again when more becomes live there.
-struct Arrival {
-    step: u32,
-    from: u32,
-    /// What would matter to that function, and is not live yet.
-    unseen: u8,
-}
-
-/// In order of their steps.
-fn arrivals(program: &Program) -> Vec<Arrival> {
-    let mut all = Vec::new();
-    for step in &program.steps {
-        if let Some(to) = step.destination.filter(|&to| program.steps[to as usize].function != step.function) {
-            let unseen = if matches!(step.flow, Flow::Call(_)) { T0_READ } else { u8::MAX };
-            all.push(Arrival { step: to, from: step.function, unseen });
-        }
+impl Live {
+    /// Before code that cannot be seen, and may read `unsure`.
+    fn unknown(unsure: u32) -> Self {
+        Self { read: 1 << RA, held: 0, unsure: unsure | EXPECTED }
     }
-    let runs_on = (0..).zip(&program.functions).filter(|(_, function)| !program.codes[function.code].is_rewritable);
-    all.extend(runs_on.map(|(from, function)| Arrival { step: function.steps.end as u32, from, unseen: u8::MAX }));
-    all.sort_unstable_by_key(|arrival| arrival.step);
-    all
+
+    fn before(self, reads: u32, writes: u32) -> Self {
+        Self { read: self.read & !writes | reads & FOLLOWED, held: self.held & !writes, unsure: self.unsure & !writes }
+    }
+
+    /// What a call to this place needs. Functions with variable arguments read some that nobody has set.
+    fn for_caller(self) -> Self {
+        Self { read: self.read & TEMPORARIES & !ARGUMENTS, held: 0, unsure: (self.read | self.unsure) & ARGUMENTS }
+    }
 }
 
-impl Liveness {
-    pub fn of(program: &Program) -> Self {
-        let count = program.steps.len();
-        let mut liveness = Self { live: vec![0; count], returns: vec![Return::OnStack; count] };
-        for function in 0..program.functions.len() {
-            while liveness.sweep_forward(program, function) {}
+impl BitOr for Live {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self { read: self.read | other.read, held: self.held | other.held, unsure: self.unsure | other.unsure }
+    }
+}
+
+/// Steps that are entered only at the first, and left only at the last.
+struct Block {
+    last: u32,
+    /// The block that the last step goes to.
+    destination: Index,
+    /// By the steps before the last.
+    reads: u32,
+    writes: u32,
+    is_listed: bool,
+    is_called: bool,
+    live: Live,
+    before_last: Live,
+}
+
+/// What is known of a function.
+#[derive(Default)]
+struct Summary {
+    blocks: Range<usize>,
+    written: u32,
+    /// It writes them without saving them, so no compiler expects them to survive a call to it.
+    spoilt: u32,
+    held: u32,
+    /// Its jumps through a register may go to its own labels.
+    has_table: bool,
+    goes_back: bool,
+    /// The functions that call it, and those that jump or run on into it.
+    callers: Vec<u32>,
+    jumpers: Vec<u32>,
+}
+
+struct Solver<'s> {
+    program: &'s Program,
+    is_return_stored: &'s [bool],
+    blocks: Vec<Block>,
+    functions: Vec<Summary>,
+    pending: BTreeSet<usize>,
+}
+
+/// For each step, the registers that must not be overwritten just before it.
+pub fn busy_registers(program: &Program) -> Vec<u32> {
+    let (is_return_stored, mut busy) = (on_stack(program), vec![0; program.steps.len()]);
+    let mut solver = Solver::new(program, &is_return_stored, &mut busy);
+    while let Some(function) = solver.pending.pop_last() {
+        while solver.sweep(function) && solver.functions[function].goes_back {}
+    }
+    let mut first = 0;
+    for block in &solver.blocks {
+        let (Live { read, held, unsure }, last) = (block.before_last, block.last as usize);
+        let Summary { written, spoilt, .. } = solver.functions[program.steps[last].function as usize];
+        let usable = COMMON | written & (TEMPORARIES | EXPECTED & !spoilt & !(1 << FRAME_POINTER));
+        let mut live = read | held | unsure;
+        for index in (first..last + 1).rev() {
+            if index < last {
+                live = live & !program.steps[index].writes | program.steps[index].reads;
+            }
+            // A debugger must still find the function's own return address.
+            busy[index] = live | !usable | u32::from(!is_return_stored[index]) << RA;
         }
-        let (mut held, mut arrivals) = (vec![false; program.functions.len()], arrivals(program));
-        let mut pending: BTreeSet<_> = (0..program.functions.len()).collect();
-        while let Some(function) = pending.pop_last() {
-            while liveness.sweep_back(program, function, &mut held, &mut pending) {}
-            let steps = &program.functions[function].steps;
-            let first = arrivals.partition_point(|arrival| (arrival.step as usize) < steps.start);
-            for arrival in arrivals[first..].iter_mut().take_while(|arrival| (arrival.step as usize) < steps.end) {
-                let news = liveness.live[arrival.step as usize] & arrival.unseen;
-                arrival.unseen &= !news;
-                pending.extend((news != 0).then_some(arrival.from as usize));
+        first = last + 1;
+    }
+    busy
+}
+
+/// The registers that some steps write, and those of them that are not first stored on the stack.
+fn written_and_spoilt(steps: &[Step]) -> (u32, u32) {
+    let (mut written, mut saved) = (0, 0);
+    for step in steps.iter().filter(|step| step.flow == Flow::Next) {
+        if step.instruction.rs1 == SP && step.is_store() {
+            saved |= step.reads & !written;
+        }
+        written |= step.writes;
+    }
+    (written, written & !saved)
+}
+
+impl<'s> Solver<'s> {
+    /// `block_of` is room for a number for each step.
+    fn new(program: &'s Program, is_return_stored: &'s [bool], block_of: &mut [u32]) -> Self {
+        let (mut blocks, mut functions) = (Vec::new(), Vec::with_capacity(program.functions.len()));
+        for function in &program.functions {
+            let (steps, mut next, first) = (&program.steps[function.steps.clone()], function.steps.start, blocks.len());
+            for steps in steps.chunk_by(|step, after| step.flow == Flow::Next && !after.is_entered) {
+                let effect = |(reads, writes): (u32, u32), it: &Step| (reads | it.reads & !writes, writes | it.writes);
+                let (reads, writes) = steps[..steps.len() - 1].iter().fold((0, 0), effect);
+                block_of[next] = blocks.len() as u32;
+                next += steps.len();
+                let (last, destination, live) = (next as u32 - 1, Index::new(None), Live::default());
+                let is_listed = steps[0].is_listed;
+                blocks.push(Block {
+                    last,
+                    destination,
+                    reads,
+                    writes,
+                    is_listed,
+                    is_called: false,
+                    live,
+                    before_last: live,
+                });
+            }
+            let ((written, spoilt), is_rewritable) =
+                (written_and_spoilt(steps), program.codes[function.code].is_rewritable);
+            functions.push(Summary {
+                blocks: first..blocks.len(),
+                written,
+                spoilt,
+                has_table: is_rewritable && blocks[first + 1..].iter().any(|block| block.is_listed),
+                ..Summary::default()
+            });
+        }
+        for index in 0..blocks.len() {
+            let step = &program.steps[blocks[index].last as usize];
+            let to = step.destination.get().map(|to| block_of[to] as usize);
+            let other = step.destination.get().map_or(step.function, |to| program.steps[to].function);
+            blocks[index].destination = Index::new(to);
+            let summary = &mut functions[other as usize];
+            if other == step.function {
+                summary.goes_back |= step.flow == Flow::IndirectJump || to.is_some_and(|to| to <= index);
+            } else if let Some(to) = to.filter(|_| step.flow.is_call()) {
+                blocks[to].is_called = true;
+                summary.callers.push(step.function);
+            } else {
+                summary.jumpers.push(step.function);
             }
         }
-        liveness
-    }
-
-    /// A debugger must still find the function's own return address.
-    pub fn is_ra_free(&self, step: usize) -> bool {
-        self.live[step] & RA_READ == 0 && self.returns[step] == Return::OnStack
-    }
-
-    pub fn is_t0_free(&self, step: usize) -> bool {
-        self.live[step] & ANY_T0 == 0
-    }
-
-    /// Returns whether anything became live in the function.
-    fn sweep_back(
-        &mut self,
-        program: &Program,
-        function: usize,
-        held: &mut [bool],
-        pending: &mut BTreeSet<usize>,
-    ) -> bool {
-        let (range, code) = (program.functions[function].steps.clone(), program.functions[function].code);
-        let listed = range.clone().filter(|&it| program.steps[it].is_listed).fold(0, |all, it| all | self.live[it]);
-        let has_table =
-            program.codes[code].is_rewritable && program.steps[range.clone()].iter().skip(1).any(|it| it.is_listed);
-        let mut has_grown = false;
-        for index in range.clone().rev() {
-            let step = &program.steps[index];
-            let on_leaving = if held[function] { T0_HELD } else { 0 };
-            let mut hold = |callee: usize, is_held: bool| {
-                let callee = || program.steps[callee].function as usize;
-                if is_held && !std::mem::replace(&mut held[callee()], true) {
-                    pending.insert(callee());
-                }
-            };
-            let is_call = matches!(step.flow, Flow::Call(_) | Flow::IndirectCall);
-            let after = match index + 1 {
-                next if next < range.end => self.live[next],
-                _ if is_call || matches!(step.flow, Flow::Jump | Flow::Return | Flow::IndirectJump) => 0,
-                next if next < program.codes[code].steps.end && !program.codes[code].is_rewritable => {
-                    hold(next, on_leaving != 0);
-                    self.live[next] | on_leaving
-                }
-                _ => RA_READ | T0_UNSURE | on_leaving,
-            };
-            let destination = step.destination.map(|to| to as usize);
-            let mut live = match step.flow {
-                Flow::Next => after,
-                Flow::Branch | Flow::Jump => {
-                    destination.into_iter().for_each(|to| hold(to, on_leaving != 0));
-                    let is_leaving = destination.is_none_or(|to| !range.contains(&to));
-                    let there = destination.map_or(RA_READ, |to| self.live[to]);
-                    (if is_leaving { there & !T0_HELD | on_leaving } else { there })
-                        | if step.flow == Flow::Branch { after } else { 0 }
-                }
-                Flow::Call(RA) => {
-                    let needed = after & (T0_READ | T0_HELD);
-                    destination.into_iter().for_each(|to| hold(to, needed != 0));
-                    needed | destination.map_or(0, |to| self.live[to] & T0_READ)
-                }
-                // The code that was interrupted expects `t0` as it left it.
-                Flow::Opaque if matches!(step.instruction.op, Op::Mret | Op::Sret) => RA_READ | T0_READ,
-                // Such helpers have conventions of their own; the usual ones save `ra`.
-                Flow::Call(_) | Flow::Opaque => after | RA_READ | T0_UNSURE,
-                Flow::IndirectCall => after & (T0_READ | T0_HELD),
-                Flow::Return => on_leaving,
-                // A compiler restores `ra` before a tail call, so this jump goes through a table.
-                Flow::IndirectJump if has_table && self.returns[index] == Return::OnStack => listed | on_leaving,
-                Flow::IndirectJump => listed | RA_READ | on_leaving,
-            };
-            let bits = |mask: u32, ra, t0| ((mask >> RA & 1) as u8 * ra) | ((mask >> T0 & 1) as u8 * t0);
-            let kept = if matches!(step.flow, Flow::Opaque) { RA_READ } else { 0 };
-            live = live & !bits(step.writes, RA_READ, ANY_T0) | kept | bits(step.reads, RA_READ, T0_READ);
-            has_grown |= live & !self.live[index] != 0;
-            self.live[index] |= live;
+        for (index, [function, next]) in program.functions.array_windows().enumerate() {
+            let runs_on = function.code == next.code && !program.codes[function.code].is_rewritable;
+            functions[index + 1].jumpers.extend(runs_on.then_some(index as u32));
         }
+        Self { program, is_return_stored, blocks, pending: (0..functions.len()).collect(), functions }
+    }
+
+    /// Goes backwards through a function once, and returns whether anything became live.
+    fn sweep(&mut self, function: usize) -> bool {
+        let range = self.functions[function].blocks.clone();
+        let listed = self.blocks[range.clone()].iter().filter(|block| block.is_listed);
+        let listed = listed.fold(Live::default(), |all, block| all | block.live);
+        let (mut has_grown, mut concerns_callers) = (false, false);
+        for index in range.rev() {
+            let step = &self.program.steps[self.blocks[index].last as usize];
+            let before_last = self.after_last(function, index, listed).before(step.reads, step.writes);
+            let block = &mut self.blocks[index];
+            block.before_last =
+                before_last | Live { read: u32::from(step.flow == Flow::Opaque) << RA, ..Live::default() };
+            let live = block.live | block.before_last.before(block.reads, block.writes);
+            has_grown |= live != block.live;
+            concerns_callers |= block.is_called && live.for_caller() != block.live.for_caller();
+            block.live = live;
+        }
+        let Summary { callers, jumpers, .. } = &self.functions[function];
+        let waiting = callers.iter().filter(|_| concerns_callers).chain(jumpers.iter().filter(|_| has_grown));
+        self.pending.extend(waiting.map(|&it| it as usize));
         has_grown
     }
 
-    fn sweep_forward(&mut self, program: &Program, function: usize) -> bool {
-        let range = program.functions[function].steps.clone();
-        self.returns[range.start] = Return::InRegister;
-        let (mut needs_more, mut at_tables) = (false, Return::OnStack);
-        for index in range.clone() {
-            let (step, before) = (&program.steps[index], self.returns[index]);
-            let stores_ra = matches!(step.instruction.op, Op::Sw | Op::Sd) && step.reads == 1 << RA | 1 << SP;
-            let after = match step.flow {
-                Flow::Call(_) | Flow::IndirectCall => Return::OnStack,
-                _ if step.writes >> RA & 1 != 0 => Return::InRegister,
-                _ if stores_ra => before.min(Return::JustStored),
-                Flow::Branch | Flow::Jump | Flow::IndirectJump if before == Return::JustStored => Return::OnStack,
-                _ => before,
-            };
-            let next = (!matches!(step.flow, Flow::Jump | Flow::Return | Flow::IndirectJump)).then_some(index + 1);
-            let other = step.destination.filter(|_| matches!(step.flow, Flow::Branch | Flow::Jump));
-            for to in next.into_iter().chain(other.map(|to| to as usize)).filter(|to| range.contains(to)) {
-                needs_more |= to <= index && self.returns[to] < after;
-                self.returns[to] = self.returns[to].max(after);
+    fn function_of(&self, block: usize) -> usize {
+        self.program.steps[self.blocks[block].last as usize].function as usize
+    }
+
+    fn hold(&mut self, function: usize, registers: u32) {
+        if registers & !self.functions[function].held != 0 {
+            self.functions[function].held |= registers;
+            self.pending.insert(function);
+        }
+    }
+
+    /// What is live as a function jumps, or runs on, to a block.
+    fn on_going_to(&mut self, function: usize, block: usize) -> Live {
+        let Summary { ref blocks, held, .. } = self.functions[function];
+        if blocks.contains(&block) {
+            return self.blocks[block].live;
+        }
+        self.hold(self.function_of(block), held);
+        Live { held, ..self.blocks[block].live } | Live { unsure: EXPECTED, ..Live::default() }
+    }
+
+    /// What is live once the last step of a block is done. `listed` is so at the labels that tables hold.
+    fn after_last(&mut self, function: usize, block: usize, listed: Live) -> Live {
+        let (program, Block { last, destination, .. }) = (self.program, &self.blocks[block]);
+        let (last, destination) = (*last as usize, destination.get());
+        let Summary { ref blocks, written, held, has_table, .. } = self.functions[function];
+        let (step, leaving) = (&program.steps[last], Live { held, ..Live::default() });
+        let next = match program.code_of(last) {
+            _ if !step.flow.goes_on() => Live::default(),
+            _ if block + 1 < blocks.end => self.blocks[block + 1].live,
+            _ if step.flow.is_call() => Live::default(),
+            code if last + 1 < code.steps.end && !code.is_rewritable => self.on_going_to(function, block + 1),
+            _ => Live::unknown(TEMPORARIES) | leaving,
+        };
+        // Code that cannot be seen may be handed any temporary that this function sets.
+        let handed = PASSED | written & TEMPORARIES;
+        match (step.flow, destination) {
+            (Flow::Next, _) => next,
+            (Flow::Branch | Flow::Jump, Some(to)) => next | self.on_going_to(function, to),
+            (Flow::Branch | Flow::Jump, None) => next | Live::unknown(PASSED) | leaving,
+            (Flow::Call(RA), Some(to)) => {
+                let callee = self.function_of(to);
+                let is_compiled = program.codes[program.functions[callee].code].is_rewritable;
+                let spared = ARGUMENTS & !if is_compiled { self.functions[callee].spoilt } else { 0 };
+                let (read, held, unsure) =
+                    (next.read & TEMPORARIES, next.held & (spared | !ARGUMENTS), next.unsure & spared);
+                self.hold(callee, read | held | unsure);
+                Live { read, held, unsure: unsure | EXPECTED } | self.blocks[to].live.for_caller()
             }
-            at_tables = at_tables.max(if step.flow == Flow::IndirectJump { after } else { Return::OnStack });
+            (Flow::Call(RA), None) => Live { unsure: PASSED | EXPECTED, ..next },
+            (Flow::IndirectCall, _) => Live { unsure: handed | EXPECTED, ..next },
+            // Such helpers have conventions of their own; the usual ones save `ra`.
+            (Flow::Call(_), Some(to)) => {
+                self.hold(self.function_of(to), (next.read | next.held | next.unsure) & TEMPORARIES & !step.writes);
+                next | Live::unknown(TEMPORARIES & !ARGUMENTS) | self.blocks[to].live.for_caller()
+            }
+            // The code that was interrupted expects everything as it left it.
+            (Flow::Opaque, _) if step.ends_trap() => Live { read: FOLLOWED, ..Live::default() },
+            (Flow::Call(_) | Flow::Opaque, _) => next | Live::unknown(TEMPORARIES),
+            (Flow::Return, _) => Live { unsure: EXPECTED, ..leaving },
+            // A compiler restores `ra` before a tail call, so this jump goes through a table.
+            (Flow::IndirectJump, _) if has_table && self.is_return_stored[last] => listed | leaving,
+            // A helper returns through the `t0` that it was given.
+            (Flow::IndirectJump, _) if step.reads & !written == 1 << T0 => listed | Live::unknown(0) | leaving,
+            (Flow::IndirectJump, _) => listed | Live::unknown(handed) | leaving,
         }
-        for index in range.filter(|&index| program.steps[index].is_listed) {
-            needs_more |= self.returns[index] < at_tables;
-            self.returns[index] = self.returns[index].max(at_tables);
-        }
-        needs_more
     }
 }

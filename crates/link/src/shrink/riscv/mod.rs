@@ -9,37 +9,48 @@ mod body;
 mod calls;
 mod connect;
 mod decode;
+mod districts;
+mod encode;
+mod frame;
+mod global_pointer;
 mod install;
 mod jump;
 mod liveness;
+mod merges;
 pub mod precautions;
 mod program;
 mod repeats;
+mod return_address;
+mod runs;
+mod saves;
+mod sharing;
+mod shifts;
 mod small_data;
 mod springboards;
+mod step;
 mod tokens;
+mod ways;
 
 use barelink_diag::Result;
 
 pub use arguments::is_only_handed_on;
-pub use body::{Body, Frame};
+pub use body::Body;
 pub use calls::Calls;
+pub use frame::Frame;
 pub use jump::{Jump, Labels};
 
 use super::survey::Survey;
-use super::work::Work;
+use super::work::{Trial, Work};
 use super::{Progress, Technique};
-use crate::bytes::Map;
 use crate::ids::SectionId;
 use crate::target::{GLOBAL_POINTER, RISCV_COMPRESSED};
 use program::Program;
-use repeats::Repeat;
-use tokens::Way;
+use sharing::Shared;
 
 /// Two such distances, and all that is added between, stay within the megabyte that `jal` reaches.
-const NEARBY: u64 = 400 << 10;
+const NEARBY: u32 = 400 << 10;
 /// The reach of `c.j` and `c.jal`.
-const SHORT_REACH: u64 = 2048;
+const SHORT_REACH: u32 = 2048;
 
 pub fn is_compressed(work: &Work, id: SectionId) -> bool {
     work.loaded.inputs.file_of(id).elf_flags & RISCV_COMPRESSED != 0
@@ -49,51 +60,41 @@ pub(super) fn shrink(work: &mut Work, facts: &mut Survey, progress: &mut Progres
     if work.options.no_relax {
         return Ok(Vec::new());
     }
+    let mut program = Program::of(work, facts, &progress.trial);
+    let measured = progress.trial.flash;
     progress.run(work, Technique::SmallData, |work, trial| {
-        small_data::order(work, facts, trial);
+        small_data::order(work, facts, trial, &mut program);
         Ok(false)
     })?;
-
-    let mut program = Program::of(work, facts, &progress.trial);
-    program.install(work, |code| code.is_rewritable, &[]);
-    progress.run(work, Technique::Relax, |_, _| Ok(true))?;
-
-    program.measure(work, &progress.trial);
-    let mut repeats = repeats::find(work, facts, &progress.trial, &program);
-    repeats.sort_by_key(|repeat| repeat.way != Way::Tail);
-    let mut bodies = replace(work, facts, &program, &repeats);
-    // One layout serves both techniques. What the tails do not account for is put down to outlining.
-    let before = progress.trial.flash;
-    if !repeats.is_empty() {
-        progress.trial = work.try_layout()?;
+    if progress.trial.flash != measured {
+        program.measure(work, &progress.trial);
     }
-    let saved = before.wrapping_sub(progress.trial.flash) as i64;
-    let tails = repeats.iter().zip(&bodies).filter(|(repeat, _)| repeat.way == Way::Tail);
-    let by_tails = match work.options.shrink.allows(Technique::Outline) {
-        true => tails.map(|(repeat, body)| body.saving(&work.view(&progress.trial), &program, repeat)).sum(),
-        false => saved,
-    };
-    let shares = [(Technique::Tails, by_tails), (Technique::Outline, saved - by_tails)];
-    progress.savings.extend(shares.into_iter().filter(|share| work.options.shrink.allows(share.0)));
+
+    precautions::keep_off_gp_until_it_is_set(work, facts, &mut program);
+
+    // Most compilers leave so little to relax that the search need not wait for a layout.
+    let (before, mut relaxed) = (progress.trial.flash, program.foreseen_relaxation());
+    let saved = |trial: &Trial| before.wrapping_sub(trial.flash) as i64;
+    if relaxed as u64 > before / 128 {
+        program.install(work, &[]);
+        work.update(&mut progress.trial)?;
+        program.measure(work, &progress.trial);
+        relaxed = saved(&progress.trial);
+    }
+    let Shared { mut bodies, tails, shifts } = sharing::share(work, facts, &progress.trial, &program);
+    work.update(&mut progress.trial)?;
+    // One layout serves these techniques. What the others do not account for is put down to the last.
+    let [tails, shifts] = [tails, shifts].map(|part| part.saving(&work.view(&progress.trial), &program));
+    let mut shares = vec![(Technique::Relax, relaxed + shifts), (Technique::Tails, tails), (Technique::Outline, 0)];
+    shares.retain(|share| work.options.shrink.allows(share.0));
+    let rest = saved(&progress.trial) - shares.iter().map(|share| share.1).sum::<i64>();
+    if let Some(share) = if bodies.is_empty() { shares.first_mut() } else { shares.last_mut() } {
+        share.1 += rest;
+    }
+    progress.savings.append(&mut shares);
 
     progress.run(work, Technique::Springboards, |work, trial| {
         Ok(springboards::add(work, facts, trial, &program, &mut bodies))
     })?;
     Ok(bodies)
-}
-
-/// Gives each repeat its body, and each of its places a jump to that.
-fn replace(work: &mut Work, facts: &mut Survey, program: &Program, repeats: &[Repeat]) -> Vec<Body> {
-    let (mut bodies, mut added, mut replaced) = (Vec::new(), Map::<_, Vec<_>>::default(), Vec::new());
-    for repeat in repeats {
-        let body = Body::outline(work, facts, program, repeat, bodies.len());
-        replaced.extend(repeat.places.iter().map(|place| body.entry(program, repeat, place)));
-        added.entry(repeat.anchor.1).or_default().push(body.section);
-        bodies.push(body);
-    }
-    work.insert(&added, false);
-    replaced.sort_by_cached_key(|replacement| replacement.start);
-    let first_from = |step: usize| replaced.partition_point(|it| it.start < step);
-    program.install(work, |code| first_from(code.steps.start) < first_from(code.steps.end), &replaced);
-    bodies
 }

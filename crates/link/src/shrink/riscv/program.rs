@@ -5,9 +5,8 @@
 
 use std::ops::Range;
 
-use barelink_isa::riscv::{Instruction, Op};
-
 use super::decode::Decoder;
+use super::step::Step;
 use crate::bytes::Map;
 use crate::ids::SectionId;
 use crate::input::Relocations;
@@ -15,53 +14,8 @@ use crate::shrink::Technique;
 use crate::shrink::debug::Handlers;
 use crate::shrink::survey::Survey;
 use crate::shrink::work::{Trial, Work};
-use crate::symbols::{Definition, Site};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Flow {
-    Next,
-    Branch,
-    Jump,
-    /// With the link register.
-    Call(u8),
-    Return,
-    IndirectJump,
-    IndirectCall,
-    /// A trap, a return from one, or an unknown instruction: any register may be read.
-    Opaque,
-}
-
-/// An instruction, or an `auipc` with the one that completes it.
-#[derive(Clone, Copy)]
-pub struct Step {
-    /// The second of a pair.
-    pub instruction: Instruction,
-    pub reads: u32,
-    pub writes: u32,
-    pub offset: u32,
-    /// In the input, and in the latest layout.
-    pub length: u8,
-    pub size: u8,
-    pub address: u64,
-    pub flow: Flow,
-    /// The step that a direct transfer goes to.
-    pub destination: Option<u32>,
-    pub function: u32,
-    /// The index of its first relocation.
-    pub relocation: Option<u32>,
-    /// Control can come here from somewhere other than the step before.
-    pub is_entered: bool,
-    /// A table holds its address.
-    pub is_listed: bool,
-    /// It is a transfer that becomes a [`Jump`](super::Jump).
-    pub is_jump: bool,
-}
-
-impl Step {
-    pub fn is_nop(&self) -> bool {
-        self.instruction.op == Op::Addi && self.instruction.rd == 0
-    }
-}
+use crate::symbols::Definition;
+use crate::target::riscv_types as types;
 
 /// A function, or a whole section that has none.
 pub struct Function {
@@ -78,6 +32,13 @@ pub struct Code {
     pub relocations: Relocations,
     pub is_rewritable: bool,
     pub is_compressed: bool,
+}
+
+impl Code {
+    /// Whether the assembler allows a relocation to be relaxed.
+    pub fn is_marked(&self, relocation: usize) -> bool {
+        self.relocations.get(relocation + 1).is_some_and(|next| next.kind == types::RELAX)
+    }
 }
 
 pub struct Program {
@@ -112,7 +73,7 @@ impl Program {
 
     /// The position among the codes of a section, or of what it was folded into.
     pub fn position(&self, work: &Work, id: SectionId) -> Option<usize> {
-        self.position_of.get(&work.shapes.edit(id).and_then(|edit| edit.same_as).unwrap_or(id)).copied()
+        self.position_of.get(&work.shapes.survivor(id)).copied()
     }
 
     pub fn function_of(&self, step: usize) -> &Function {
@@ -138,20 +99,22 @@ impl Program {
             let pieces = trial.shapes.edit(code.id).map_or(&[][..], |edit| &edit.pieces);
             let (base, mut index) = (work.view(trial).layout.addresses[code.id], 0);
             let mut place = |offset: u32| {
-                index += pieces.iter().skip(index + 1).take_while(|piece| piece.input <= offset).count();
+                while pieces.get(index + 1).is_some_and(|piece| piece.input <= offset) {
+                    index += 1;
+                }
                 pieces.get(index).map_or(offset, |it| it.output + if it.is_kept() { offset - it.input } else { 0 })
             };
+            let mut start = 0;
             for step in &mut self.steps[code.steps.clone()] {
-                let start = place(step.offset);
-                step.size = (place(step.offset + u32::from(step.length)) - start) as u8;
-                step.address = base.wrapping_add(start.into());
+                let end = place(step.end());
+                (step.address, step.size) = ((base as u32).wrapping_add(start), (end - start) as u8);
+                start = end;
             }
         }
     }
 
     /// The place of a step, as a symbol.
     pub fn label(&self, step: usize) -> Definition {
-        let (site, value) = (Site::Section(self.code_of(step).id), self.steps[step].offset.into());
-        Definition { site, value, ..Definition::default() }
+        Definition::at(self.code_of(step).id, self.steps[step].offset.into())
     }
 }

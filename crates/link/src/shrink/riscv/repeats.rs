@@ -1,350 +1,345 @@
-//! Finds the runs of steps that are worth storing once.
+//! Chooses the repeated runs of steps that are worth storing once.
 //!
-//! Steps are grouped by their token, each group is split by the token before, and so on backwards while two members
-//! are left. That lists every repeated run. They are then taken greedily, the best saving first; a run's saving is
-//! worked out again when its turn comes, because earlier ones may have taken some of its places. A run that is the end
-//! of one already taken needs no body of its own.
-//!
-//! No jump reaches far, so a large program is searched one district at a time.
+//! They are taken greedily, by their saving. A run's saving is worked out again when its turn comes, because
+//! earlier ones may have taken some of its places. A run that is the end of one already taken needs no body of its own.
 
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use barelink_isa::riscv::{RA, T0};
 
-use super::anchors::{Anchor, Anchors};
+use super::anchors::Anchor;
+use super::districts::District;
 use super::jump::Manner;
-use super::liveness::Liveness;
-use super::program::{Flow, Function, Program, Step};
-use super::tokens::{Framing, Token, Way, framing, tokens};
+use super::runs::{LONGEST, Run, Runs, token_before};
+use super::step::{Flow, Framing, Index, Step};
+use super::tokens::Token;
+use super::ways::Way;
 use super::{NEARBY, SHORT_REACH};
-use crate::parallel;
-use crate::shrink::Technique;
-use crate::shrink::survey::Survey;
-use crate::shrink::work::{Trial, Work};
-
-/// In steps. Longer runs are stored in parts, which costs little and bounds the search.
-const LONGEST: usize = 48;
 
 /// Outlining itself brings places closer, and a springboard may catch those that it does not.
-const HOPED_REACH: u64 = SHORT_REACH + SHORT_REACH / 32;
+const HOPED_REACH: u32 = SHORT_REACH + SHORT_REACH / 32;
 
 pub struct Repeat {
     /// The steps of each place, the longest first. The others are ends of that one, and enter its body part of the way in.
     pub places: Vec<Range<usize>>,
     pub way: Way,
+    /// The register that gets the return address, or zero.
+    pub link: u8,
     /// Where its body goes.
     pub anchor: Anchor,
 }
 
-struct Candidate {
-    /// The last step of each place, as a range of [`Search::ends`].
-    ends: Range<u32>,
-    /// The same run without its first step.
-    shorter: Option<u32>,
-    /// A repeat whose body ends with this run.
-    host: Option<u32>,
-    count: u8,
-    ways: u8,
+/// Where a run may be replaced.
+#[derive(Clone, Copy)]
+struct Place {
+    start: u32,
+    address: u32,
+    size: i32,
+    busy: u32,
 }
 
-/// The search of one district. Its steps are numbered from `base`.
+/// What can be done with a run now.
+#[derive(Clone, Copy)]
+struct Plan {
+    saved: i32,
+    way: Way,
+    link: u8,
+    anchor: Anchor,
+    has_short_entries: bool,
+    host: Option<usize>,
+}
+
 struct Search<'s> {
-    program: &'s Program,
-    facts: &'s Survey,
-    liveness: &'s Liveness,
-    anchors: &'s Anchors,
-    base: usize,
-    steps: &'s [Step],
-    tokens: Vec<Token>,
-    ends: Vec<u32>,
-    is_taken: Vec<bool>,
+    district: District<'s>,
+    tokens: &'s [Token],
+    runs: &'s Runs,
+    /// For each run, a repeat whose body ends with it.
+    hosts: Vec<Index>,
+    /// The bytes of all the steps before each.
+    sums: Vec<i32>,
+    /// For each step, how many up to and with it are still free. It need not count past the longest run.
+    free: Vec<u8>,
+    /// The free places of the run in hand.
+    places: Vec<Place>,
     repeats: Vec<Repeat>,
 }
 
-/// What can be done with a candidate now.
-struct Plan {
-    saved: i64,
-    repeat: Repeat,
-    host: Option<u32>,
-}
-
-impl Way {
-    pub fn manner(self) -> Manner {
-        Manner::Always(match self {
-            Self::ThroughRa | Self::BeforeCall => RA,
-            Self::ThroughT0 => T0,
-            Self::Tail => 0,
-        })
+/// Takes their steps out of `tokens`.
+pub fn find(district: District, tokens: &mut [Token]) -> Vec<Repeat> {
+    let runs = &Runs::of(district.steps, tokens, district.allowed);
+    let (mut sums, free) = (vec![0_i32; tokens.len() + 1], vec![LONGEST as u8; tokens.len()]);
+    for (index, step) in district.steps.iter().enumerate() {
+        sums[index + 1] = sums[index].wrapping_add(step.size.into());
     }
-}
-
-pub fn find(work: &Work, facts: &Survey, trial: &Trial, program: &Program) -> Vec<Repeat> {
-    let when = |technique, ways: u8| if work.options.shrink.allows(technique) { ways } else { 0 };
-    let allowed = when(Technique::Tails, Way::Tail as u8) | when(Technique::Outline, Way::Tail as u8 - 1);
-    if allowed == 0 {
-        return Vec::new();
+    let (hosts, places, repeats) = (vec![Index::new(None); runs.all.len()], Vec::new(), Vec::new());
+    let mut search = Search { district, tokens, runs, hosts, sums, free, places, repeats };
+    search.choose();
+    search.lodge_guests();
+    let (mut repeats, base) = (std::mem::take(&mut search.repeats), district.base);
+    repeats.iter_mut().for_each(|repeat| search.grow(repeat));
+    for place in repeats.iter_mut().flat_map(|repeat| &mut repeat.places) {
+        tokens[place.clone()].iter_mut().for_each(|token| token.ways = 0);
+        *place = place.start + base..place.end + base;
     }
-    let (districts, is_large) = (districts(program), program.steps.len() > 50_000);
-    let (mut tokens, (liveness, anchors)) = parallel::join(
-        is_large,
-        || {
-            parallel::map(&districts, is_large, |&functions| {
-                (functions, tokens(work, facts, trial, program, functions))
-            })
-        },
-        || (Liveness::of(program), Anchors::of(work, facts, trial)),
-    );
-    let found = parallel::map_mut(&mut tokens, is_large, |(functions, tokens)| {
-        let (base, tokens) = (functions[0].steps.start, std::mem::take(tokens));
-        let (steps, is_taken) = (&program.steps[base..][..tokens.len()], vec![false; tokens.len()]);
-        let (liveness, anchors, ends, repeats) = (&liveness, &anchors, Vec::new(), Vec::new());
-        Search { program, facts, liveness, anchors, base, steps, tokens, ends, is_taken, repeats }.run(allowed)
-    });
-    found.into_iter().flatten().collect()
+    repeats
 }
 
-/// Runs of functions, each about as long as one body can serve.
-fn districts(program: &Program) -> Vec<&[Function]> {
-    let size = |function: &Function| {
-        let (first, last) = (&program.steps[function.steps.start], &program.steps[function.steps.end - 1]);
-        last.address.wrapping_sub(first.address) + u64::from(last.size)
-    };
-    let total: u64 = program.functions.iter().map(size).sum();
-    let share = total.div_ceil(total.div_ceil(2 * NEARBY).max(1));
-    let (mut districts, mut rest) = (Vec::new(), &program.functions[..]);
-    while !rest.is_empty() {
-        let (mut filled, mut count) = (0, 0);
-        while count < rest.len() && filled <= share {
-            (filled, count) = (filled + size(&rest[count]), count + 1);
+/// The register that must be free before a run, and that the run must leave alone.
+fn needs(way: Way, link: u8) -> u32 {
+    u32::from(way as u8 & Way::LINKED != 0) << link
+}
+
+/// Whether a body may be entered both before and after a step. One description of the frame must hold for both.
+fn may_be_skipped(way: Way, step: &Step) -> bool {
+    way == Way::Tail || !matches!(step.framing(), Framing::Adjusts(_) | Framing::Saves(..))
+}
+
+impl Plan {
+    fn gain(&self, place: &Place) -> i32 {
+        match place.address.abs_diff(self.anchor.0) {
+            ..HOPED_REACH if self.has_short_entries => place.size - 2,
+            ..NEARBY => place.size - 4,
+            _ => 0,
         }
-        districts.extend(rest.split_off(..count));
     }
-    districts
 }
 
 impl Search<'_> {
-    fn run(mut self, allowed: u8) -> Vec<Repeat> {
-        let mut candidates = self.list(allowed);
-        let hopes = candidates.iter().map(|candidate| self.most_saved(candidate)).zip(0_u32..);
-        let mut queue: BinaryHeap<_> = hopes.filter(|entry| entry.0 > 0).collect();
-        let mut starts = Vec::new();
-        while let Some((_, index)) = queue.pop() {
-            let candidate = &candidates[index as usize];
-            self.free_places(candidate, &mut starts);
-            let ways = [Way::ThroughRa, Way::ThroughT0, Way::BeforeCall, Way::Tail].into_iter();
-            // Wherever `ra` will do, `t0` does no better.
-            let has_ra = || starts.iter().all(|&start| self.has_link(Way::ThroughRa, start));
-            let is_outdone = |way| way == Way::ThroughT0 && candidate.ways & Way::ThroughRa as u8 != 0 && has_ra();
-            let ways = ways.filter(|&way| candidate.ways & way as u8 != 0 && starts.len() > 1 && !is_outdone(way));
-            let own = ways.filter_map(|way| self.plan(candidate, &starts, way, None));
-            let plans = own.chain(self.plan_as_guest(candidate, &starts));
-            let Some(plan) = plans.max_by_key(|plan| plan.saved) else { continue };
-            let saved = plan.saved;
-            if queue.peek().is_none_or(|next| next.0 <= saved) {
-                self.take(plan, &mut candidates, index);
+    fn choose(&mut self) {
+        // The saving, and then the candidate, in one number.
+        let entry = |saved: i32, index: usize| (saved > 0).then_some((saved as u64) << 32 | index as u64);
+        let runs = self.runs;
+        // Each is a run, and the last steps of its places.
+        let (mut candidates, mut hopes) = (Vec::new(), Vec::new());
+        for (index, run) in runs.all.iter().enumerate() {
+            let ends = runs.ends_of(run);
+            if let Some(hope) = entry(self.most_saved(run, ends.len(), false), candidates.len()) {
+                hopes.push(hope);
+                candidates.push((index, ends));
             }
-            // Places that were out of reach may be worth a second body.
-            queue.push((saved, index));
         }
-        for index in (0..candidates.len()).rev() {
-            if candidates[index].host.is_some() {
-                self.free_places(&candidates[index], &mut starts);
-                if let Some(plan) = self.plan_as_guest(&candidates[index], &starts) {
-                    self.take(plan, &mut candidates, index as u32);
+        let (mut queue, mut addresses) = (BinaryHeap::from(hopes), Vec::new());
+        while let Some(first) = queue.pop() {
+            let (candidate, next) = (first as u32 as usize, queue.peek().map_or(0, |next| (next >> 32) as i32));
+            // To insist on the very best takes longer, and gives no smaller image.
+            let enough = next - (next / 4).min(16);
+            let (index, ends) = candidates[candidate];
+            let run = &runs.all[index];
+            let most = self.most_saved(run, self.free_ends(run, ends).count(), self.hosts[index].get().is_some());
+            if most < enough.max(1) {
+                queue.extend(entry(most, candidate));
+                continue;
+            }
+            self.find_places(run, ends);
+            let Some(plan) = self.best_plan(index, &mut addresses) else { continue };
+            // Places that were out of reach may be worth a second body.
+            queue.extend(entry(plan.saved, candidate));
+            if plan.saved >= enough {
+                self.take(plan, index);
+                // Only a short jump pays for so short a run, so the places on either side have no more to do with each other.
+                if self.places[0].size <= 4 {
+                    let is_below = |&end: &u32| self.district.steps[end as usize].address < plan.anchor.0;
+                    let (below, above) = ends.split_at(ends.partition_point(is_below));
+                    candidates[candidate].1 = below;
+                    queue.extend(entry(plan.saved, candidates.len()));
+                    candidates.push((index, above));
                 }
             }
         }
-        let mut repeats = std::mem::take(&mut self.repeats);
-        for repeat in &mut repeats {
-            self.grow(repeat);
-            repeat.places.iter_mut().for_each(|place| *place = place.start + self.base..place.end + self.base);
-        }
-        repeats
     }
 
-    /// Every repeated run, the shorter ones first.
-    fn list(&mut self, allowed: u8) -> Vec<Candidate> {
-        let (steps, tokens) = (self.steps, &self.tokens);
-        let key = |index: usize, end: u32| u64::from(tokens[index].number) << 32 | u64::from(end);
-        let mut keyed: Vec<_> =
-            (0..steps.len()).filter(|&it| tokens[it].ways != 0).map(|it| key(it, it as u32)).collect();
-        let (mut candidates, mut parent) = (Vec::<Candidate>::new(), None::<usize>);
-        loop {
-            keyed.sort_unstable();
-            for group in keyed.chunk_by(|a, b| a >> 32 == b >> 32).filter(|group| group.len() > 1) {
-                let (last, count) = (group[0] as u32 as usize, parent.map_or(1, |parent| candidates[parent].count + 1));
-                let linked = Way::ThroughRa as u8 | Way::ThroughT0 as u8;
-                let at_end = || if steps[last].flow == Flow::Next { allowed & linked } else { allowed };
-                let ways =
-                    parent.map_or_else(at_end, |it| candidates[it].ways) & tokens[last + 1 - usize::from(count)].ways;
-                let ends = match parent.map(|parent| &candidates[parent].ends) {
-                    _ if ways == 0 => continue,
-                    Some(same) if same.len() == group.len() => same.clone(),
-                    _ => {
-                        self.ends.extend(group.iter().map(|&entry| entry as u32));
-                        (self.ends.len() - group.len()) as u32..self.ends.len() as u32
-                    }
-                };
-                candidates.push(Candidate { ends, shorter: parent.map(|it| it as u32), host: None, count, ways });
+    /// Sends what is left of a run to a body that ends with it, the longest runs first.
+    fn lodge_guests(&mut self) {
+        for (index, run) in self.runs.all.iter().enumerate().rev() {
+            if self.hosts[index].get().is_some() {
+                self.find_places(run, self.runs.ends_of(run));
+                self.plan_as_guest(index).into_iter().for_each(|plan| self.take(plan, index));
             }
-            parent = Some(parent.map_or(0, |parent| parent + 1));
-            let Some(candidate) = parent.and_then(|parent| candidates.get(parent)) else { return candidates };
-            let count = usize::from(candidate.count);
-            let before = |&end: &u32| {
-                let index = (end as usize).checked_sub(count).filter(|&index| !tokens[index + 1].is_first)?;
-                (tokens[index].ways != 0).then(|| key(index, end))
-            };
-            keyed.clear();
-            keyed.extend(self.ends_of(candidate).iter().take_while(|_| count < LONGEST).filter_map(before));
         }
-    }
-
-    fn ends_of(&self, candidate: &Candidate) -> &[u32] {
-        &self.ends[candidate.ends.start as usize..candidate.ends.end as usize]
-    }
-
-    /// Whether the register for the return address is free before a step.
-    fn has_link(&self, way: Way, step: usize) -> bool {
-        match way {
-            Way::ThroughRa => self.liveness.is_ra_free(self.base + step),
-            Way::ThroughT0 => self.liveness.is_t0_free(self.base + step),
-            Way::BeforeCall | Way::Tail => true,
-        }
-    }
-
-    /// Whether a body may be entered both before and after a step. One description of the frame must hold for both.
-    fn may_be_skipped(&self, way: Way, step: usize) -> bool {
-        way == Way::Tail
-            || !matches!(framing(&self.steps[step], self.program.is_64), Framing::Adjusts(_) | Framing::Saves(..))
     }
 
     /// Lengthens a body at its front, for as long as two of its places agree on the step before. That costs no jump.
     fn grow(&mut self, repeat: &mut Repeat) {
         let whole = repeat.places.iter().take_while(|place| place.len() == repeat.places[0].len()).count();
-        let (way, mut growing) = (repeat.way, &mut repeat.places[..whole]);
+        let (way, needs, mut growing) = (repeat.way, needs(repeat.way, repeat.link), &mut repeat.places[..whole]);
         while growing[0].len() < LONGEST {
-            let token_before = |place: &Range<usize>| {
-                let index = place.start.checked_sub(1).filter(|_| !self.tokens[place.start].is_first)?;
-                let token = self.tokens[index];
-                let is_movable =
-                    token.ways & way as u8 != 0 && !self.is_taken[index] && self.may_be_skipped(way, index);
-                (is_movable && self.has_link(way, index)).then_some(token.number)
+            let before = |place: &Range<usize>| {
+                let (token, index) = (token_before(self.tokens, place.start)?, place.start - 1);
+                let is_movable = token.ways & way as u8 != 0
+                    && self.free[index] > 0
+                    && may_be_skipped(way, &self.district.steps[index]);
+                let step = &self.district.steps[index];
+                (is_movable && (self.district.busy[index] | step.reads | step.writes) & needs == 0)
+                    .then_some(token.number)
             };
-            growing.sort_by_cached_key(token_before);
-            let groups = growing.chunk_by(|a, b| token_before(a) == token_before(b));
-            let best = groups.filter_map(|group| Some((group.len(), token_before(&group[0])?))).max();
+            growing.sort_by_cached_key(before);
+            let groups = growing.chunk_by(|a, b| before(a) == before(b));
+            let best = groups.filter_map(|group| Some((group.len(), before(&group[0])?))).max();
             let Some((count @ 2.., token)) = best else { break };
-            growing.sort_by_key(|place| token_before(place) != Some(token));
+            growing.sort_by_key(|place| before(place) != Some(token));
             growing = &mut growing[..count];
             for place in &mut *growing {
                 place.start -= 1;
-                self.is_taken[place.start] = true;
+                self.free[place.start] = 0;
             }
         }
     }
 
-    /// The bytes of `count` steps in the latest layout.
-    fn size(&self, start: usize, count: usize) -> i64 {
-        let (first, last) = (&self.steps[start], &self.steps[start + count - 1]);
-        last.address.wrapping_sub(first.address) as i64 + i64::from(last.size)
+    fn is_compressed(&self, step: usize) -> bool {
+        self.tokens[step].is_compressed
     }
 
-    fn most_saved(&self, candidate: &Candidate) -> i64 {
-        let (end, count) = (self.ends_of(candidate)[0] as usize, usize::from(candidate.count));
-        let last = &self.steps[end];
-        let size = self.size(end + 1 - count, count) + 2 * i64::from(last.is_jump && last.size == 2);
-        let ending = 2 * (i64::from(last.flow == Flow::Next) - i64::from(last.is_jump));
-        let is_short = self.program.code_of(self.base + end).is_compressed
-            && match self.program.is_64 {
-                true => candidate.ways & Way::Tail as u8 != 0,
-                false => candidate.ways != Way::ThroughT0 as u8,
+    /// No plan for so many places of a run saves more.
+    fn most_saved(&self, run: &Run, places: usize, is_guest: bool) -> i32 {
+        let (end, count) = (self.runs.ends_of(run)[0] as usize, usize::from(run.count));
+        let last = &self.district.steps[end];
+        let size = self.sums[end + 1].wrapping_sub(self.sums[end + 1 - count]);
+        let size = size + 2 * i32::from(last.is_jump && last.size == 2);
+        let body = size + 2 * (i32::from(last.flow == Flow::Next) - i32::from(last.is_jump));
+        let is_short = self.is_compressed(end)
+            && match self.district.program.is_64 {
+                true => run.ways & Way::Tail as u8 != 0,
+                false => run.ways != Way::ThroughOther as u8,
             };
-        candidate.ends.len() as i64 * (size - if is_short { 2 } else { 4 }) - size - ending
+        places as i32 * (size - if is_short { 2 } else { 4 }) - if is_guest { 0 } else { body }
     }
 
-    /// The first steps of the candidate's places that nothing has taken.
-    fn free_places(&self, candidate: &Candidate, starts: &mut Vec<usize>) {
-        let (ends, count) = (self.ends_of(candidate), usize::from(candidate.count));
-        let last = &self.steps[ends[0] as usize];
-        starts.clear();
+    /// Those of the `ends` of a run's places that nothing has taken.
+    fn free_ends(&self, run: &Run, ends: &[u32]) -> impl Iterator<Item = usize> {
+        let (last, count) = (&self.district.steps[self.runs.ends_of(run)[0] as usize], run.count);
         // A call or a return by itself is left to the springboards. And there must be room for the long jump.
-        if count > 1 || (last.flow == Flow::Next && last.length >= 4) {
-            let all = ends.iter().filter(|&&end| !self.is_taken[end as usize]).map(|&end| end as usize + 1 - count);
-            starts.extend(all.filter(|&start| !self.is_taken[start..start + count].contains(&true)));
+        let ends = if count == 1 && (last.flow != Flow::Next || last.length < 4) { &[] } else { ends };
+        ends.iter().map(|&end| end as usize).filter(move |&end| self.free[end] >= count)
+    }
+
+    fn find_places(&mut self, run: &Run, ends: &[u32]) {
+        let mut places = std::mem::take(&mut self.places);
+        places.clear();
+        for end in self.free_ends(run, ends) {
+            let start = end + 1 - usize::from(run.count);
+            let (address, size) =
+                (self.district.steps[start].address, self.sums[end + 1].wrapping_sub(self.sums[start]));
+            places.push(Place { start: start as u32, address, size, busy: self.district.busy[start] });
         }
+        self.places = places;
     }
 
-    fn plan_as_guest(&self, candidate: &Candidate, starts: &[usize]) -> Option<Plan> {
-        self.plan(candidate, starts, self.repeats[candidate.host? as usize].way, candidate.host)
-    }
-
-    /// Replaces the places that gain by it, with a body of their own or that of `host`.
-    fn plan(&self, candidate: &Candidate, starts: &[usize], way: Way, host: Option<u32>) -> Option<Plan> {
-        let (count, mut free_from) = (usize::from(candidate.count), 0);
-        let is_usable = |&start: &usize| {
-            let is_usable = start >= free_from && self.has_link(way, start);
-            free_from = if is_usable { start + count } else { free_from };
+    /// The places in hand that can be replaced in a way, without overlapping.
+    fn usable(&self, run: &Run, way: Way, link: u8) -> impl Iterator<Item = &Place> {
+        let (count, needs, mut free_from) = (u32::from(run.count), needs(way, link), 0);
+        self.places.iter().filter(move |place| {
+            let is_usable = place.start >= free_from && place.busy & needs == 0;
+            free_from = if is_usable { place.start + count } else { free_from };
             is_usable
-        };
-        let (all, mut starts) = (starts, Vec::with_capacity(starts.len()));
-        starts.extend(all.iter().copied().filter(is_usable));
-        let first = *starts.first().filter(|_| starts.len() > 1 || host.is_some())?;
-        let code = self.program.code_of(self.base + first);
-        let is_compressible = code.is_compressed && way.manner().is_compressible(self.program.is_64);
-        let (anchor, cost) = match host {
-            Some(host) => (self.repeats[host as usize].anchor, 0),
-            None => {
-                let (anchor, ending) = self.site(&starts, count, is_compressible)?;
-                (anchor, self.size(first, count) + ending)
-            }
-        };
-        let mut saved = -cost;
-        starts.retain(|&start| {
-            let distance = self.steps[start].address.abs_diff(anchor.0);
-            let gain = self.size(start, count) - if is_compressible && distance < HOPED_REACH { 2 } else { 4 };
-            let is_worthwhile = gain > 0 && distance < NEARBY;
-            saved += gain * i64::from(is_worthwhile);
-            is_worthwhile
-        });
-        let places = || starts.into_iter().map(|start| start..start + count).collect();
-        (saved > 0).then(|| Plan { saved, repeat: Repeat { places: places(), way, anchor }, host })
+        })
     }
 
-    /// Where the body for these places goes, and how many bytes its way out adds to the run.
-    fn site(&self, starts: &[usize], count: usize, has_short_entries: bool) -> Option<(Anchor, i64)> {
-        let (code, last) = (self.program.code_of(self.base + starts[0]), &self.steps[starts[0] + count - 1]);
-        let zone = self.facts[code.id].zone?;
-        let near = |addresses: &[u64], reach| Some(self.anchors.busiest(zone, addresses, reach)?.0);
+    /// `addresses` is room for the work.
+    fn best_plan(&mut self, index: usize, addresses: &mut Vec<u32>) -> Option<Plan> {
+        let run = &self.runs.all[index];
+        // Wherever `ra` will do, another register does no better.
+        let has_ra =
+            || run.ways & Way::ThroughRa as u8 != 0 && self.places.iter().all(|place| place.busy >> RA & 1 == 0);
+        let link = |way| match way {
+            _ if run.ways & way as u8 == 0 || self.places.len() < 2 => None,
+            Way::ThroughRa | Way::BeforeCall => Some(RA),
+            Way::ThroughOther => (self.places[0].size > 4 && !has_ra()).then(|| self.other_link(run)).flatten(),
+            Way::Tail => Some(0),
+        };
+        let own = Way::ALL.into_iter().filter_map(|way| self.plan_with_body(run, way, link(way)?, addresses));
+        own.chain(self.plan_as_guest(index)).max_by_key(|plan| plan.saved)
+    }
+
+    /// The register that is free at the most places in hand. Cores predict a return through `t0`, so that wins a tie.
+    fn other_link(&self, run: &Run) -> Option<u8> {
+        /// So many places stand for all.
+        const SAMPLE: usize = 32;
+        /// `t2` to `t6`, in which a program may keep global variables for its interrupt handlers.
+        const RESERVABLE: u32 = 1 << 7 | 0xf << 28;
+        let steps = &self.district.steps[self.places[0].start as usize..][..run.count.into()];
+        let spared = steps.iter().fold(!(1 << RA | RESERVABLE), |spared, step| spared & !(step.reads | step.writes));
+        let sample = || self.places.iter().take(SAMPLE).map(|place| spared & !place.busy);
+        if sample().all(|free| free >> T0 & 1 != 0) {
+            return Some(T0);
+        }
+        let some = sample().fold(0, |all, free| all | free);
+        let score = |&register: &u8| (sample().filter(|free| free >> register & 1 != 0).count(), register == T0);
+        (0..32).filter(|register| some >> register & 1 != 0).max_by_key(score)
+    }
+
+    fn has_short_entries(&self, run: &Run, link: u8) -> bool {
+        self.is_compressed(self.runs.ends_of(run)[0] as usize)
+            && Manner::Always(link).is_compressible(self.district.program.is_64)
+    }
+
+    /// Adds what the places gain to a plan, which stands if it then saves anything.
+    fn weigh(&self, run: &Run, plan: Plan) -> Option<Plan> {
+        let gains: i32 = self.usable(run, plan.way, plan.link).map(|place| plan.gain(place).max(0)).sum();
+        Some(Plan { saved: plan.saved + gains, ..plan }).filter(|plan| plan.saved > 0)
+    }
+
+    fn plan_as_guest(&self, index: usize) -> Option<Plan> {
+        let (run, host) = (&self.runs.all[index], self.hosts[index].get());
+        let Repeat { way, link, anchor, .. } = self.repeats[host?];
+        self.weigh(
+            run,
+            Plan { saved: 0, way, link, anchor, has_short_entries: self.has_short_entries(run, link), host },
+        )
+    }
+
+    fn plan_with_body(&self, run: &Run, way: Way, link: u8, addresses: &mut Vec<u32>) -> Option<Plan> {
+        addresses.clear();
+        addresses.extend(self.usable(run, way, link).map(|place| place.address));
+        addresses.sort_unstable();
+        let first = self.usable(run, way, link).next().filter(|_| addresses.len() > 1)?;
+        let (end, has_short_entries) =
+            (first.start as usize + usize::from(run.count) - 1, self.has_short_entries(run, link));
+        let (anchor, ending) = self.site(end, addresses, has_short_entries)?;
+        self.weigh(run, Plan { saved: -first.size - ending, way, link, anchor, has_short_entries, host: None })
+    }
+
+    /// Where the body for places like the one that ends at `end` goes, and how many bytes its way out adds.
+    fn site(&self, end: usize, addresses: &[u32], has_short_entries: bool) -> Option<(Anchor, i32)> {
+        let District { program, facts, anchors, steps, base, .. } = self.district;
+        let (last, zone) = (&steps[end], facts[program.code_of(base + end).id].zone?);
+        let near = |addresses: &[u32], reach| Some(anchors.busiest(zone, addresses, reach)?.0);
         // If no jump into the body can be short, the jump out of it can.
-        let callee = last.destination.filter(|_| code.is_compressed && !has_short_entries);
-        if let Some(anchor) = callee.and_then(|to| near(&[self.program.steps[to as usize].address], SHORT_REACH)) {
-            return Some((anchor, 2 - i64::from(last.size)));
+        let callee = last.destination.get().filter(|_| self.is_compressed(end) && !has_short_entries);
+        if let Some(anchor) = callee.and_then(|to| near(&[program.steps[to].address], SHORT_REACH)) {
+            return Some((anchor, 2 - i32::from(last.size)));
         }
         let ending = match last.flow {
-            Flow::Next if code.is_compressed => 2,
+            Flow::Next if self.is_compressed(end) => 2,
             Flow::Next => 4,
-            _ if last.is_jump => 4 - i64::from(last.size),
+            _ if last.is_jump => 4 - i32::from(last.size),
             _ => 0,
         };
-        let mut addresses: Vec<_> = starts.iter().map(|&start| self.steps[start].address).collect();
-        addresses.sort_unstable();
-        let close = has_short_entries.then(|| near(&addresses, HOPED_REACH)).flatten();
-        Some((close.or_else(|| near(&addresses, NEARBY))?, ending))
+        let close = has_short_entries.then(|| near(addresses, HOPED_REACH)).flatten();
+        Some((close.or_else(|| near(addresses, NEARBY))?, ending))
     }
 
-    fn take(&mut self, Plan { repeat, host, .. }: Plan, candidates: &mut [Candidate], mut index: u32) {
-        repeat.places.iter().for_each(|place| self.is_taken[place.clone()].fill(true));
-        if let Some(host) = host {
-            return self.repeats[host as usize].places.extend(repeat.places);
+    fn take(&mut self, plan: Plan, index: usize) {
+        let run = &self.runs.all[index];
+        let starts = self
+            .usable(run, plan.way, plan.link)
+            .filter(|place| plan.gain(place) > 0)
+            .map(|place| place.start as usize);
+        let places: Vec<_> = starts.map(|start| start..start + usize::from(run.count)).collect();
+        for place in &places {
+            self.free[place.clone()].fill(0);
+            let following = self.free[place.end..].iter_mut().zip(1..LONGEST as u8);
+            following.take_while(|(free, count)| **free > *count).for_each(|(free, count)| *free = count);
         }
-        for skipped in repeat.places[0].clone() {
-            candidates[index as usize].host = Some(self.repeats.len() as u32);
-            match candidates[index as usize].shorter.filter(|_| self.may_be_skipped(repeat.way, skipped)) {
-                Some(shorter) => index = shorter,
-                None => break,
-            }
+        if let Some(host) = plan.host {
+            return self.repeats[host].places.extend(places);
         }
-        self.repeats.push(repeat);
+        let mut ending = Some(index);
+        for skipped in &self.district.steps[places[0].clone()] {
+            let Some(index) = ending else { break };
+            self.hosts[index] = Index::new(Some(self.repeats.len()));
+            ending = self.runs.all[index].shorter.get().filter(|_| may_be_skipped(plan.way, skipped));
+        }
+        self.repeats.push(Repeat { places, way: plan.way, link: plan.link, anchor: plan.anchor });
     }
 }

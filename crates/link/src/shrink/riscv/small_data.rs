@@ -3,6 +3,8 @@
 use barelink_script::ast::{Expr, UnaryOp};
 
 use super::GLOBAL_POINTER;
+use super::global_pointer::aim_at_constants;
+use super::program::Program;
 use crate::bytes::{Map, Set};
 use crate::ids::SectionId;
 use crate::input::Flags;
@@ -13,7 +15,45 @@ use crate::shrink::survey::Survey;
 use crate::shrink::work::{Trial, Work};
 use crate::target::riscv_types as types;
 
-const REACH: u64 = 2048;
+/// On either side of gp.
+pub const REACH: u64 = 2048;
+
+/// For each section, how many upper parts of addresses in it could go.
+pub struct Uses(Map<SectionId, u64>);
+
+impl Uses {
+    pub fn count(work: &Work, trial: &Trial, is_counted: impl Fn(SectionId) -> bool) -> Self {
+        let mut uses = Map::default();
+        for id in work.code().filter(|&id| is_counted(id)) {
+            let mut upper = None;
+            for relocation in work.section(id).relocations().iter() {
+                let is_upper = matches!(relocation.kind, types::HI20 | types::PCREL_HI20);
+                if let Some(upper) = std::mem::replace(&mut upper, is_upper.then_some(relocation))
+                    && relocation.kind == types::RELAX
+                    && let Some((target, _)) = work.referent(id, &upper)
+                    && let Some(data) = target.section()
+                {
+                    *uses.entry(trial.shapes.locate(data, target.value).0).or_insert(0) += 1;
+                }
+            }
+        }
+        Self(uses)
+    }
+
+    pub fn of(&self, id: SectionId) -> u64 {
+        self.0.get(&id).copied().unwrap_or(0)
+    }
+
+    /// In 1024ths.
+    pub fn bytes_per_use(&self, id: SectionId, size: u64) -> u64 {
+        size.saturating_mul(1024).checked_div(self.of(id)).unwrap_or(u64::MAX)
+    }
+
+    /// Those of the sections that start within reach of `gp`.
+    pub fn near(&self, trial: &Trial, gp: u64) -> u64 {
+        self.0.iter().filter(|entry| trial.layout.addresses[*entry.0].abs_diff(gp) <= REACH).map(|entry| entry.1).sum()
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
@@ -22,21 +62,24 @@ enum Place {
     Above,
 }
 
-pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) {
+pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial, program: &mut Program) {
     let is_usable = !work.options.no_relax_gp && work.options.sort_section.is_none();
     let Some(gp) = work.view(trial).address_of(GLOBAL_POINTER).filter(|_| is_usable) else { return };
-    let mut uses = Map::default();
-    for id in work.allocated().filter(|&id| work.section(id).is_code()) {
-        for relocation in
-            work.section(id).relocations().iter().filter(|it| matches!(it.kind, types::HI20 | types::PCREL_HI20))
-        {
-            if let Some(data) = work.referent(id, &relocation).and_then(|(target, _)| target.section()) {
-                *uses.entry(data).or_insert(0_u64) += 1;
-            }
-        }
+    let uses = Uses::count(work, trial, |_| true);
+    let is_far = |&id: &SectionId| {
+        let (start, size) = (trial.layout.addresses[id], work.section(id).size);
+        work.section(id).flags.has(Flags::WRITE)
+            && start.abs_diff(gp).max(start.wrapping_add(size).abs_diff(gp)) > REACH
+    };
+    if uses.0.keys().any(is_far) {
+        move_past_gp(work, facts, trial, &uses, gp);
+        move_near_gp(work, facts, trial, &uses);
     }
-    move_past_gp(work, facts, trial, &uses, gp);
-    let gp = work.view(trial).address_of(GLOBAL_POINTER).unwrap_or(gp);
+    aim_at_constants(work, facts, trial, program, &uses);
+}
+
+fn move_near_gp(work: &mut Work, facts: &Survey, trial: &mut Trial, uses: &Uses) {
+    let gp = work.view(trial).address_of(GLOBAL_POINTER).unwrap_or(0);
     let (low, high) = (gp.saturating_sub(REACH), gp.saturating_add(REACH));
     rearrange(work, facts, trial, |work, start, blocks| {
         let end = blocks.iter().fold(start, |end, block| end.saturating_add(block.item.size));
@@ -44,11 +87,9 @@ pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) {
         if within == 0 || blocks.iter().any(|block| work.section(block.main()).is_code()) {
             return (0..blocks.len()).collect();
         }
-        let uses_of = |index: usize| uses.get(&blocks[index].main()).copied().unwrap_or(0);
+        let uses_of = |index: usize| uses.of(blocks[index].main());
         let mut ranking: Vec<_> = (0..blocks.len()).collect();
-        ranking.sort_by_key(|&index| {
-            blocks[index].item.size.saturating_mul(1024).checked_div(uses_of(index)).unwrap_or(u64::MAX)
-        });
+        ranking.sort_by_key(|&index| uses.bytes_per_use(blocks[index].main(), blocks[index].item.size));
         let mut places = Map::default();
         for &index in ranking.iter().filter(|&&index| uses_of(index) > 0) {
             if let Some(left) = within.checked_sub(blocks[index].item.size) {
@@ -67,7 +108,7 @@ pub fn order(work: &mut Work, facts: &Survey, trial: &mut Trial) {
 }
 
 /// Scripts set gp after `.data`, so that it reaches only what follows. Busy data moves to the list after that statement.
-fn move_past_gp(work: &mut Work, facts: &Survey, trial: &mut Trial, uses: &Map<SectionId, u64>, gp: u64) -> Option<()> {
+fn move_past_gp(work: &mut Work, facts: &Survey, trial: &mut Trial, uses: &Uses, gp: u64) -> Option<()> {
     let assignment = |part: &Part| match *part {
         Part::Statement(Item::Assign(id)) => Some(work.loaded.script.assignments[id].syntax),
         _ => None,
@@ -85,8 +126,8 @@ fn move_past_gp(work: &mut Work, facts: &Survey, trial: &mut Trial, uses: &Map<S
     after[1..].iter().take_while(is_no_bound).find(is_list)?;
     let destination = parts().take_while(|part| !sets_gp(part)).filter(is_list).count();
 
-    let mut ranking: Vec<_> = uses.keys().copied().filter(|&id| work.section(id).flags.has(Flags::WRITE)).collect();
-    ranking.sort_unstable_by_key(|id| (work.section(*id).size.saturating_mul(1024) / uses[id], *id));
+    let mut ranking: Vec<_> = uses.0.keys().copied().filter(|&id| work.section(id).flags.has(Flags::WRITE)).collect();
+    ranking.sort_unstable_by_key(|&id| (uses.bytes_per_use(id, work.section(id).size), id));
     let mut room = 2 * REACH;
     ranking.retain(|&id| room.checked_sub(work.section(id).size).map(|left| room = left).is_some());
     let busy: Set<_> = ranking.into_iter().collect();

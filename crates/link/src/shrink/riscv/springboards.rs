@@ -1,7 +1,8 @@
 //! Where three or more long jumps to one place lie close together, they become short ones to a single long one.
 
 use super::anchors::Anchors;
-use super::body::{Body, Frame};
+use super::body::Body;
+use super::frame::Frame;
 use super::jump::Manner;
 use super::program::Program;
 use super::{NEARBY, SHORT_REACH};
@@ -13,7 +14,7 @@ use crate::shrink::work::{Trial, Work};
 /// Returns whether any were added.
 pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program, bodies: &mut Vec<Body>) -> bool {
     // The zone, the target and the address of each long jump, and which one it is.
-    let mut long = Vec::<(u32, SectionId, u64, u64, SectionId, usize)>::new();
+    let mut long = Vec::<(u32, SectionId, u64, u32, SectionId, usize)>::new();
     let view = work.view(trial);
     for (&id, jumps) in &work.loaded.shrunk.jumps {
         for (index, jump) in jumps.iter().enumerate() {
@@ -22,11 +23,10 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
                 && jump.length > 2
                 && jump.shortest == 2
                 && (target != id || jump.manner != Manner::Always(0))
-                && let [start, end] = [jump.offset, jump.offset + jump.length].map(|at| view.address_in(id, at.into()))
-                && end.wrapping_sub(start) == 4
-                && view.address_in(target, jump.target.value).abs_diff(start) < 2 * NEARBY
+                && let (start, 4) = jump.extent(&view, id)
+                && view.address_in(target, jump.target.value).abs_diff(start) < 2 * u64::from(NEARBY)
             {
-                long.push((zone, target, jump.target.value, start, id, index));
+                long.push((zone, target, jump.target.value, start as u32, id, index));
             }
         }
     }
@@ -52,7 +52,7 @@ pub fn add(work: &mut Work, facts: &mut Survey, trial: &Trial, program: &Program
             let target = work.loaded.shrunk.jumps[&like][index].target;
             let body = Body::springboard(work, facts, target, frame, [like, anchor]);
             for &(.., id, index) in &part[near.clone()] {
-                work.loaded.shrunk.jumps.entry(id).or_default()[index].target = body.start();
+                work.loaded.shrunk.jumps.entry(id).or_default()[index].target = body.at(0);
             }
             added.entry(anchor).or_default().push(body.section);
             bodies.push(body);

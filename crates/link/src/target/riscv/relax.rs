@@ -84,7 +84,7 @@ pub fn is_marked(view: &View, section: &InputSection, index: usize) -> bool {
 pub fn may_rebase(view: &View, target: &Definition, is_pc_relative: bool) -> bool {
     let is_movable = |id| {
         let section: &InputSection = &view.loaded.inputs.sections[id];
-        section.flags.has(Flags::CODE | Flags::MERGE)
+        section.is_code() || (section.flags.has(Flags::MERGE) && !view.loaded.shrunk.has_moved_gp)
     };
     !(view.options.is_position_independent() || is_pc_relative && target.section().is_some_and(is_movable))
 }
