@@ -50,7 +50,10 @@ impl Declarations {
         with_dwarf(elf, |dwarf| {
             for_each_unit(dwarf, |unit| {
                 paths.start_unit(unit);
-                let _ = all.add_unit(unit, &mut paths);
+                if all.add_unit(unit, &mut paths).is_err() {
+                    // The damaged entry may have given its addresses already.
+                    while all.by_address.pop_if(|&mut (_, index)| index == all.entries.len()).is_some() {}
+                }
             });
         });
         all.paths = paths.all;
@@ -171,5 +174,22 @@ fn static_address(unit: UnitRef<Reader>, location: &gimli::Attribute<Reader>) ->
         None => Some(address),
         Some(gimli::Operation::PlusConstant { value }) => address.checked_add(value),
         Some(_) => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Section;
+
+    #[test]
+    fn an_entry_that_is_cut_short_declares_nothing() {
+        // A unit, and in it a function with an address and then a name that never ends.
+        let abbreviations = b"\x01\x11\x01\0\0\x02\x2e\0\x11\x01\x03\x08\0\0\0";
+        let unit = b"\x0e\0\0\0\x04\0\0\0\0\0\x04\x01\x02\x10\0\0\0f";
+        let section = |name, data| Section { name, data, ..Section::default() };
+        let sections = vec![section(b".debug_abbrev", abbreviations), section(b".debug_info", unit)];
+        let declarations = Declarations::read(&Elf::from_sections("cut", Default::default(), sections));
+        assert_eq!(declarations.at(RunAddress(0x10)).count(), 0);
     }
 }
