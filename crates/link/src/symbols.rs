@@ -4,7 +4,8 @@ use hashbrown::HashTable;
 
 use crate::bytes::{Bytes, Hashed, hash, widen};
 use crate::ids::{FileId, IdVec, SectionId, SlotId, SymbolId};
-use crate::input::{Object, RawSite, RawSymbol, SymbolKind};
+use crate::input::{Inputs, Object, RawSite, RawSymbol, SymbolKind};
+use crate::load::Loaded;
 
 /// `STV_HIDDEN`.
 const HIDDEN: u8 = 2;
@@ -45,6 +46,26 @@ impl Definition {
     #[inline]
     pub fn section(&self) -> Option<SectionId> {
         if let Site::Section(id) = self.site { Some(id) } else { None }
+    }
+}
+
+/// A symbol of a file, which if it is global is the same one in every file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Reference {
+    Local(FileId, u32),
+    Global(SymbolId),
+}
+
+impl Reference {
+    pub fn of(inputs: &Inputs, file: FileId, index: u32) -> Self {
+        inputs.files[file].global(index).map_or(Self::Local(file, index), Self::Global)
+    }
+
+    pub fn definition(self, Loaded { inputs, symbols, .. }: &Loaded) -> Option<Definition> {
+        match self {
+            Self::Local(file, index) => symbols.referent(&inputs.files[file], index),
+            Self::Global(id) => Some(symbols.definition(id)),
+        }
     }
 }
 

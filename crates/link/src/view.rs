@@ -1,5 +1,8 @@
 //! The results of the phases so far, borrowed together, and the addresses that follow from them.
 
+use barelink_image::Region;
+
+use crate::bytes::text;
 use crate::gc::Liveness;
 use crate::ids::{OutputId, SectionId, SymbolId};
 use crate::input::{Object, SymbolKind};
@@ -112,6 +115,19 @@ impl View<'_> {
             Site::Slot(slot) => self.layout.slots[slot]?.home,
             _ => None,
         }
+    }
+
+    pub fn regions(&self) -> Vec<Region> {
+        let describe = |(id, region): (_, &&barelink_script::ast::Region)| {
+            let space = self.layout.regions[id];
+            Region {
+                name: text(region.name.text).into(),
+                origin: space.origin,
+                length: space.length,
+                attributes: text(region.attributes).into(),
+            }
+        };
+        self.loaded.script.regions.entries().map(describe).collect()
     }
 
     /// The inputs of an output section, in their final order.

@@ -4,6 +4,8 @@
 //! and is repeated until nothing moves. Then the target may change the shape of sections (veneers, relaxation, the
 //! unwind index), and it starts over. So every decision in the result was last checked against the final addresses.
 
+mod entry;
+mod overflow;
 mod pass;
 mod scope;
 mod section;
@@ -11,16 +13,17 @@ mod segments;
 mod spill;
 mod verify;
 
-use barelink_diag::catalog::link::{ENTRY_POINT, SCRIPT_VALUE};
+use barelink_diag::catalog::link::SCRIPT_VALUE;
 use barelink_diag::{Diagnostic, Result};
 use barelink_image::{LoadAddress, RunAddress};
 use barelink_script::eval::Value;
 
+pub use entry::{FALLBACK_ENTRY, entry_point};
 pub use segments::{Segment, segment_kind};
 pub use spill::{spill, warn_of_further_matches};
 pub use verify::verify;
 
-use crate::bytes::{Bytes, Map, text};
+use crate::bytes::{Bytes, Map};
 use crate::ids::{AssignId, IdVec, OutputId, RegionId, SectionId, SlotId};
 use crate::input::SymbolKind;
 use crate::log::Log;
@@ -34,8 +37,6 @@ use pass::Trouble;
 const SPARE_PASSES: usize = 16;
 /// Targets freeze what oscillates, so this is only a guard.
 const MAX_ROUNDS: usize = 1000;
-/// The entry symbol of a script without `ENTRY`.
-pub const FALLBACK_ENTRY: Bytes = b"start";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Placed {
@@ -239,31 +240,4 @@ impl Context<'_> {
     pub fn max_page_size(&self) -> u64 {
         self.options.max_page_size.unwrap_or(0x1000)
     }
-}
-
-/// The value for the ELF header, with the Thumb bit.
-pub fn entry_point(view: &View, log: &mut Log) -> u64 {
-    let name = view.loaded.entry_name(view.options);
-    // A secure image starts at the function itself, not at its gateway.
-    let secure = name.and_then(|name| view.loaded.symbols.find_defined(&[crate::target::ENTRY_PREFIX, name].concat()));
-    let symbol =
-        secure.or_else(|| view.loaded.symbols.find(name.unwrap_or(FALLBACK_ENTRY))).map(|id| view.definition(id));
-    if let Some(symbol) = symbol
-        && let Ok(address) = view.address(&symbol, 0)
-    {
-        return address | u64::from(symbol.thumb || view.options.arm.thumb_entry);
-    }
-    if let Some(address) = name.and_then(crate::options::number) {
-        return address;
-    }
-    let code =
-        view.plan.find(b".text").filter(|&id| view.plan.outputs[id].is_used()).map(|id| &view.layout.outputs[id]);
-    let fallback = code.filter(|_| !view.options.is_relocatable()).map_or(0, |code| code.address.0);
-    if let Some(name) = name {
-        let message = format!("cannot find entry symbol {}; defaulting to {fallback:08x}", text(name));
-        log.add(
-            Diagnostic::warning(&ENTRY_POINT, message).help("define it, or name the reset handler with ENTRY or -e"),
-        );
-    }
-    fallback
 }

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use barelink_diag::Result;
 
 use super::Loader;
+use super::files::{BATCH, PARALLEL_RUN};
 use super::requests::Request;
 use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{FileId, SymbolId};
@@ -107,9 +108,9 @@ impl Loader<'_> {
     fn take_whole(&mut self, library: usize) -> Result<()> {
         self.loaded.libraries[library].is_whole = true;
         let members = self.loaded.libraries[library].archive.members()?;
-        for batch in members.chunks(super::BATCH) {
+        for batch in members.chunks(BATCH) {
             for parsed in
-                parallel::map(batch, members.len() >= 4 * super::PARALLEL_RUN, |&(name, data)| parse_object(name, data))
+                parallel::map(batch, members.len() >= 4 * PARALLEL_RUN, |&(name, data)| parse_object(name, data))
             {
                 self.add_member(library, parsed?, Origin::WholeArchive)?;
             }

@@ -7,8 +7,9 @@
 use barelink_diag::catalog::link::LINK_TIME_OPTIMISATION;
 use barelink_diag::{Diagnostic, Result};
 
+use super::Loader;
+use super::files::{Opened, open};
 use super::requests::{Lookup, Request};
-use super::{Loader, Opened, open};
 use crate::bytes::Hashed;
 use crate::ids::{FileId, SymbolId};
 use crate::input::{Object, Origin, Parsed, RawSite, RawSymbol, SymbolKind};

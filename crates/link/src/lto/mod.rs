@@ -194,11 +194,7 @@ unsafe extern "C" fn message(level: c_int, format: *const c_char, argument: *con
     // The plugin does not expect a fatal message to return.
     if level == FATAL {
         clean_up();
-        exchange()
-            .output
-            .into_iter()
-            .filter(|output| to_path(output).is_file())
-            .for_each(|stale| drop(std::fs::remove_file(to_path(stale))));
+        exchange().output.into_iter().for_each(|stale| barelink_image::OutputFile::remove(&to_path(stale)));
         std::process::exit(1);
     }
     OK

@@ -60,6 +60,20 @@ impl Class {
     }
 }
 
+/// What an output section looks like to an orphan in search of a neighbour. An empty one goes by its name.
+fn apparent_traits(output: &Output) -> Traits {
+    let stored = Traits::ALLOCATED | Traits::LOADED | Traits::CONTENTS;
+    match output.name {
+        _ if output.is_used() => output.traits,
+        b".text" => stored | Traits::READ_ONLY | Traits::CODE,
+        b".rodata" | b".interp" => stored | Traits::READ_ONLY | Traits::DATA,
+        b".tdata" => stored | Traits::DATA | Traits::THREAD_LOCAL,
+        b".data" => stored | Traits::DATA,
+        b".bss" => Traits::ALLOCATED,
+        _ => output.traits,
+    }
+}
+
 type Anchor = (Position, OutputId);
 
 #[derive(Clone, Copy, Default)]
@@ -267,7 +281,7 @@ impl Placer<'_, '_> {
             let is_candidate =
                 |output: &Output| !same_type || !output.is_used() || output.kind_for_orphans(machine) == section.kind;
             let candidates = self.sequence.sections().filter(|anchor| is_candidate(&outputs[anchor.1]));
-            let candidates: Vec<_> = candidates.map(|anchor| (anchor, outputs[anchor.1].traits)).collect();
+            let candidates: Vec<_> = candidates.map(|anchor| (anchor, apparent_traits(&outputs[anchor.1]))).collect();
             let last_alike = |on: Traits| {
                 candidates.iter().rfind(|candidate| candidate.1.agrees_with(traits, on)).map(|found| found.0)
             };
@@ -278,7 +292,7 @@ impl Placer<'_, '_> {
                 _ if traits.has(Traits::READ_ONLY) => last_alike(storage | Traits::READ_ONLY),
                 Class::ThreadData => {
                     let all: Vec<_> =
-                        self.sequence.sections().map(|anchor| (anchor, outputs[anchor.1].traits)).collect();
+                        self.sequence.sections().map(|anchor| (anchor, apparent_traits(&outputs[anchor.1]))).collect();
                     thread_anchor(&all, traits)
                 }
                 Class::Zeroed => last_alike(Traits::ALLOCATED),

@@ -1,17 +1,18 @@
 //! The global offset table. Code built with `-fpic` reads addresses from it; in a static image they are constants.
 
 use super::Entry;
-use crate::ids::{FileId, SectionId, SymbolId};
+use crate::ids::{SectionId, SymbolId};
 use crate::input::{Machine, Made};
 use crate::load::Loaded;
-use crate::symbols::Definition;
+use crate::symbols::{Definition, Reference};
 use crate::target::Target;
 use crate::view::View;
 
-/// Local symbols come first, as in GNU ld. Its order for the global ones is that of a hash table.
+/// The local symbols' entries come first, as in GNU ld, and then the module's. Its order for the global ones is that of
+/// a hash table.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Owner {
-    Local(FileId, u32),
+    Local(Reference),
     Module,
     Global(SymbolId),
 }
@@ -20,15 +21,18 @@ enum Owner {
 pub struct Key(Owner, Entry);
 
 impl Key {
-    pub fn new(loaded: &Loaded, user: SectionId, symbol: u32, entry: Entry) -> Self {
-        let file = loaded.inputs.sections[user].file;
-        let owner = loaded.inputs.files[file].global(symbol).map_or(Owner::Local(file, symbol), Owner::Global);
-        Self(if entry == Entry::Module { Owner::Module } else { owner }, entry)
+    pub fn new(Loaded { inputs, .. }: &Loaded, user: SectionId, symbol: u32, entry: Entry) -> Self {
+        let owner = match Reference::of(inputs, inputs.sections[user].file, symbol) {
+            _ if entry == Entry::Module => Owner::Module,
+            Reference::Global(id) => Owner::Global(id),
+            local => Owner::Local(local),
+        };
+        Self(owner, entry)
     }
 
     fn definition(self, loaded: &Loaded) -> Option<Definition> {
         match self.0 {
-            Owner::Local(file, index) => loaded.symbols.referent(&loaded.inputs.files[file], index),
+            Owner::Local(local) => local.definition(loaded),
             Owner::Global(id) => Some(loaded.symbols.definition(id)),
             Owner::Module => None,
         }

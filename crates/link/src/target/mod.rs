@@ -1,6 +1,7 @@
 //! What differs between ARM and RISC-V, behind one trait.
 
 mod arm;
+mod attributes;
 mod patch;
 mod riscv;
 mod words;
@@ -124,49 +125,10 @@ pub fn bits(value: u32, high: u32, low: u32, to: u32) -> u32 {
 
 #[inline]
 fn sign_extend(value: u32, width: u32) -> i64 {
-    ((value << (32 - width)) as i32 >> (32 - width)).into()
+    barelink_isa::sign_extend(value, width).into()
 }
 
 #[inline]
 pub fn fits_signed(value: i64, width: u32) -> bool {
     (-(1 << (width - 1))..1 << (width - 1)).contains(&value)
-}
-
-/// The files whose build attributes differ from all before them; the rest add nothing to a merge.
-fn distinct_attributes(loaded: &Loaded) -> impl Iterator<Item = &crate::input::Object> {
-    let mut seen = crate::bytes::Set::default();
-    let files = loaded.inputs.order.iter().map(|&file| &loaded.inputs.files[file]);
-    files.filter(move |file| !file.attributes.is_empty() && seen.insert(file.attributes))
-}
-
-fn parse_attributes(
-    file: &crate::input::Object,
-    vendor: barelink_isa::attributes::Vendor,
-) -> Result<barelink_isa::attributes::Attributes<'static>> {
-    barelink_isa::attributes::Attributes::parse(vendor, file.attributes, file.format.big_endian).map_err(|error| {
-        let message = format!("`{}` is damaged: its build attributes do not parse ({error})", file.name);
-        barelink_diag::Diagnostic::error(&barelink_diag::catalog::link::DAMAGED_INPUT, message)
-    })
-}
-
-/// The files with code. The header flags of the others often say nothing, and do not matter.
-fn files_with_code(loaded: &Loaded) -> impl Iterator<Item = &crate::input::Object> {
-    let inputs = &loaded.inputs;
-    let files = inputs.order.iter().map(|&file| &inputs.files[file]);
-    files.filter(|file| file.sections().any(|id| inputs.sections[id].is_code() && inputs.sections[id].size > 0))
-}
-
-fn add_attributes(loaded: &mut Loaded, name: Bytes, bytes: Vec<u8>) {
-    use crate::input::{Flags, InputSection, Made, Role, kind};
-    if !bytes.is_empty() {
-        let section = InputSection::new(
-            loaded.inputs.host(),
-            name,
-            kind::ATTRIBUTES,
-            Flags::NONE,
-            1,
-            Role::Made(Made::Attributes),
-        );
-        loaded.inputs.attach(section.with_data(bytes.leak()));
-    }
 }

@@ -1,9 +1,8 @@
-//! The notes that options ask for. That of `--build-id` is a hash of the file: it is written with zeros, and filled
-//! in last.
+//! The linker's notes. That of `--build-id` is a hash of the file: it is written with zeros, and filled in last.
 
 use barelink_diag::Result;
 use barelink_image::elf::write::Encoder;
-use barelink_image::{InputFile, OutputFile};
+use barelink_image::{InputFile, OutputFile, regions};
 use md5::Md5;
 use sha1::{Digest, Sha1};
 
@@ -55,6 +54,12 @@ fn add_note(loaded: &mut Loaded, name: &'static [u8], (owner, kind): (&[u8; 4], 
     note.align(4);
     let section = InputSection::new(loaded.inputs.host(), name, kind::NOTE, Flags::ALLOC, 4, Role::Made(made));
     loaded.inputs.attach(section.with_data(note.bytes.leak()));
+}
+
+/// The memory regions, so that later commands need no script.
+pub fn regions_note(view: &View) -> Option<Vec<u8>> {
+    let all = view.regions();
+    (!all.is_empty() && !view.options.is_relocatable()).then(|| regions::encode(&all, view.loaded.format.encoding()))
 }
 
 pub fn fill_build_id(view: &View, file: &FileLayout, output: &OutputFile) -> Result<()> {

@@ -5,11 +5,11 @@ use barelink_image::elf::{self, abi};
 
 use super::Appendix;
 use super::file_layout::FileLayout;
-use super::symbol_table::{Origin, SymbolTable};
+use super::symbol_table::SymbolTable;
 use crate::bytes::{Map, join};
 use crate::ids::{OutputId, SectionId};
 use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
-use crate::symbols::Definition;
+use crate::symbols::{Definition, Reference};
 use crate::target::{Fault, FaultKind, Target};
 use crate::view::View;
 
@@ -133,7 +133,7 @@ pub fn tables(
                 members.iter().flat_map(|output| [Some(file.index_of[*output]), table_of.get(output).copied()]);
             indexes.flatten().for_each(|index| words.number(4, index));
             let mut table = Appendix::new(b".group", kind::GROUP, 4, vec![words.bytes]);
-            let signature = symbols.index(object.global(symbol).map_or(Origin::Local(id, symbol), Origin::Global));
+            let signature = symbols.index(Reference::of(&view.loaded.inputs, id, symbol));
             (table.header.link, table.header.info, table.header.entry_size) =
                 (table_index, signature.unwrap_or(file.index_of[first]), 4);
             appendices.push(table);
@@ -160,10 +160,7 @@ fn convert(
     let (inputs, output) = (&view.loaded.inputs, view.plan.output_of[id]?);
     let base = if view.options.is_relocatable() { view.layout.outputs[output].address.0 } else { 0 };
     let offset = view.layout.addresses[id].wrapping_add(surviving_offset(view, id, &relocation)?).wrapping_sub(base);
-    let origin = inputs
-        .file_of(id)
-        .global(relocation.symbol)
-        .map_or(Origin::Local(inputs.sections[id].file, relocation.symbol), Origin::Global);
+    let origin = Reference::of(inputs, inputs.sections[id].file, relocation.symbol);
     // Each output section's symbol has the section's own index.
     let by_section = || {
         through_output(view, &referent(view, id, &relocation)?, relocation.addend)

@@ -4,7 +4,7 @@ use barelink_diag::catalog::link::DUPLICATE_SYMBOL;
 use barelink_diag::{Diagnostic, demangle};
 
 use super::{EXPLAINED, list_names};
-use crate::bytes::{Map, Set};
+use crate::grouping;
 use crate::input::{Origin, SymbolKind, kind};
 use crate::load::{Duplicate, Loaded};
 use crate::log::Log;
@@ -13,16 +13,13 @@ use crate::report::places::Places;
 const REPEATS_SHOWN: usize = 3;
 
 pub fn explain_duplicates(loaded: &Loaded, log: &mut Log) {
-    let (mut repeats, mut seen) = (Map::<_, Vec<_>>::default(), Set::default());
-    loaded.duplicates.iter().for_each(|duplicate| repeats.entry(duplicate.symbol).or_default().push(duplicate));
-    let symbols: Vec<_> =
-        loaded.duplicates.iter().map(|duplicate| duplicate.symbol).filter(|&id| seen.insert(id)).collect();
+    let symbols = grouping::by_key(loaded.duplicates.iter().map(|duplicate| (duplicate.symbol, duplicate)));
     let ((explained, rest), mut places) = (symbols.split_at(symbols.len().min(EXPLAINED)), Places::new(loaded));
-    explained.iter().for_each(|id| log.add(explain(loaded, &repeats[id], &mut places)));
+    explained.iter().for_each(|repeats| log.add(explain(loaded, repeats, &mut places)));
     if !rest.is_empty() {
         let summary =
             Diagnostic::error(&DUPLICATE_SYMBOL, format!("multiple definition of {} more symbols", rest.len()));
-        log.add(list_names(summary, rest.iter().map(|&id| loaded.symbols[id].name)));
+        log.add(list_names(summary, rest.iter().map(|repeats| loaded.symbols[repeats[0].symbol].name)));
     }
 }
 

@@ -5,7 +5,8 @@ use barelink_diag::{Diagnostic, Severity, demangle};
 
 use super::causes::Suspects;
 use super::{EXPLAINED, list_names};
-use crate::bytes::{Map, Set};
+use crate::bytes::Set;
+use crate::grouping;
 use crate::ids::SymbolId;
 use crate::log::Log;
 use crate::options::Unresolved;
@@ -20,31 +21,29 @@ const USES_EXAMINED: usize = 12;
 /// Returns the symbols that it reported.
 pub fn explain(view: &View, faults: &[Fault], places: &mut Places, log: &mut Log) -> Set<SymbolId> {
     let (loaded, options) = (view.loaded, view.options);
-    let (mut undefined, mut positions) = (Vec::<(SymbolId, Vec<&Fault>)>::new(), Map::default());
-    for fault in faults.iter().filter(|_| options.unresolved != Unresolved::Ignore) {
-        if let FaultKind::Undefined(id) = fault.kind
-            && !options.ignored_unresolved.contains(&loaded.symbols[id].name)
-        {
-            let position = *positions.entry(id).or_insert(undefined.len());
-            undefined.resize_with(positions.len(), || (id, Vec::new()));
-            undefined[position].1.push(fault);
-        }
-    }
+    let is_reported = |id: SymbolId| {
+        options.unresolved != Unresolved::Ignore && !options.ignored_unresolved.contains(&loaded.symbols[id].name)
+    };
+    let undefined = grouping::by_key(faults.iter().filter_map(|fault| match fault.kind {
+        FaultKind::Undefined(id) if is_reported(id) => Some((id, (id, fault))),
+        _ => None,
+    }));
     let required: Vec<_> = options.required.iter().filter(|name| loaded.symbols.find_defined(name).is_none()).collect();
     if undefined.is_empty() && required.is_empty() {
         return Set::default();
     }
     let (explained, rest) = undefined.split_at(undefined.len().min(EXPLAINED));
-    let suspects = Suspects::gather(options, loaded, explained.iter().map(|entry| loaded.symbols[entry.0].name));
+    let suspects = Suspects::gather(options, loaded, explained.iter().map(|uses| loaded.symbols[uses[0].0].name));
     for name in required {
         log.add(Diagnostic::error(&UNDEFINED_SYMBOL, format!("required symbol `{}` not defined", demangle(name))));
     }
     let severity = if options.unresolved == Unresolved::Warn { Severity::Warning } else { Severity::Error };
-    for (id, uses) in explained {
-        let name = demangle(loaded.symbols[*id].name);
+    for uses in explained {
+        let (id, first) = uses[0];
+        let name = demangle(loaded.symbols[id].name);
         let mut error = Diagnostic::new(severity, &UNDEFINED_SYMBOL, format!("undefined reference to `{name}`"));
         let (mut lines, mut left) = (Vec::new(), uses.len());
-        for fault in uses.iter().take(USES_EXAMINED) {
+        for (_, fault) in uses.iter().take(USES_EXAMINED) {
             let place = places.of_use(fault.section, fault.relocation.offset);
             if place.source.is_none() || !lines.contains(&place.source) {
                 if lines.len() == USES_SHOWN {
@@ -56,13 +55,13 @@ pub fn explain(view: &View, faults: &[Fault], places: &mut Places, log: &mut Log
             left -= 1;
         }
         error.notes.extend((left > 0).then(|| format!("it has {left} more uses")));
-        let user = loaded.inputs.sections[uses[0].section].file;
-        log.add(suspects.blame(error, loaded.symbols[*id].name, user, places));
+        let user = loaded.inputs.sections[first.section].file;
+        log.add(suspects.blame(error, loaded.symbols[id].name, user, places));
     }
     if !rest.is_empty() {
         let summary =
             Diagnostic::new(severity, &UNDEFINED_SYMBOL, format!("undefined reference to {} more symbols", rest.len()));
-        log.add(list_names(summary, rest.iter().map(|entry| loaded.symbols[entry.0].name)));
+        log.add(list_names(summary, rest.iter().map(|uses| loaded.symbols[uses[0].0].name)));
     }
-    positions.into_keys().collect()
+    undefined.iter().map(|uses| uses[0].0).collect()
 }

@@ -10,7 +10,7 @@ use crate::input::FileName;
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::Options;
-use crate::target::{add_attributes, distinct_attributes, files_with_code, parse_attributes};
+use crate::target::attributes::{add_attributes, distinct_attributes, files_with_code, parse_attributes};
 
 const EABI_VERSION: u32 = 0xff00_0000;
 const EABI_5: u32 = 0x0500_0000;

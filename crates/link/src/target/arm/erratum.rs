@@ -1,9 +1,9 @@
 //! Cortex-A8 erratum 657417: a 32-bit Thumb branch may go astray if it straddles two 4 KiB pages, follows another
 //! 32-bit instruction that is no branch, and targets the first page. Such a branch is sent through a veneer.
 
+use super::branch::{Branch, Route};
 use super::field::{Field, Unit};
 use super::stubs::Stub;
-use super::veneers::{Branch, Route};
 use super::{Arm, mapping_symbols};
 use crate::ids::SectionId;
 use crate::target::Target;

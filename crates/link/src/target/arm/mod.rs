@@ -1,6 +1,7 @@
 //! 32-bit ARM, after "ELF for the Arm Architecture".
 
 mod attributes;
+mod branch;
 mod erratum;
 mod field;
 mod gateways;

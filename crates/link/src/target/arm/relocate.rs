@@ -1,9 +1,9 @@
 //! Applies ARM relocations.
 
 use super::Arm;
+use super::branch::{Branch, Route};
 use super::field::{Field, Unit};
 use super::types::{self, Base, Recipe, Source};
-use super::veneers::{Branch, Route};
 use crate::ids::SectionId;
 use crate::symbols::Site;
 use crate::target::patch::{Fixup, Patcher, Reach, checked};

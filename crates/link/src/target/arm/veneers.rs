@@ -3,124 +3,26 @@
 //! Code is divided into groups of about 4 MB, each with one pool of veneers behind one of its sections. A veneer is
 //! never taken back, so the layout settles. They are in order of first need; GNU ld's order is that of a hash table.
 
-use super::attributes::Core;
+use super::branch::{Branch, Route};
 use super::stubs::Stub;
-use super::{Arm, erratum, types};
+use super::{Arm, erratum};
 use crate::bytes::{Map, join};
-use crate::ids::{FileId, IdVec, SectionId, SymbolId};
-use crate::input::{Flags, InputSection, SymbolKind};
+use crate::ids::{IdVec, SectionId};
+use crate::input::SymbolKind;
 use crate::parallel;
 use crate::pieces::{Edit, Trailer};
 use crate::plan::Traits;
-use crate::symbols::{Definition, Site};
-use crate::target::{Label, Target, fits_signed};
+use crate::symbols::{Reference, Site};
+use crate::target::{Label, Target};
 use crate::view::View;
 
 /// A little under the reach of the oldest Thumb `bl`, which leaves room for the pool itself.
 const GROUP_SIZE: u64 = 4_170_000;
 const POOL_ALIGNMENT: u64 = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Branch {
-    ArmCall,
-    ArmJump,
-    ThumbCall,
-    ThumbJump,
-    ThumbConditional,
-}
-
-impl Branch {
-    /// The kind of a branch that may get a veneer.
-    #[inline]
-    pub fn of(kind: u32, instruction: u32) -> Option<Self> {
-        Some(match kind {
-            types::CALL | types::XPC25 => Self::ArmCall,
-            types::PC24 | types::PLT32 if instruction >> 28 == 0xf => Self::ArmCall,
-            types::JUMP24 | types::PC24 | types::PLT32 => Self::ArmJump,
-            types::THM_CALL | types::THM_XPC22 => Self::ThumbCall,
-            types::THM_JUMP24 => Self::ThumbJump,
-            types::THM_JUMP19 => Self::ThumbConditional,
-            _ => return None,
-        })
-    }
-
-    fn is_thumb(self) -> bool {
-        !matches!(self, Self::ArmCall | Self::ArmJump)
-    }
-
-    /// The bits of its displacement.
-    pub fn width(self, core: &Core) -> u32 {
-        match self {
-            Self::ArmCall | Self::ArmJump => 26,
-            Self::ThumbConditional => 21,
-            _ if core.has_long_thumb_branch => 25,
-            _ => 23,
-        }
-    }
-
-    /// How far ahead of the instruction `pc` reads.
-    pub fn pipeline(self) -> u64 {
-        if self.is_thumb() { 4 } else { 8 }
-    }
-}
-
-pub enum Route {
-    /// With whether the target is Thumb code, if its symbol tells.
-    Direct(Option<bool>),
-    Veneer(Stub),
-}
-
-impl Arm {
-    #[inline]
-    pub(super) fn route(
-        &self,
-        view: &View,
-        section: &InputSection,
-        branch: Branch,
-        place: u32,
-        destination: u32,
-        symbol: &Definition,
-    ) -> Route {
-        let core = &self.core;
-        let to_thumb = match symbol.kind {
-            _ if core.is_thumb_only && branch.is_thumb() => Some(true),
-            SymbolKind::FUNCTION => Some(symbol.thumb),
-            // GNU ld takes an address from the script for ARM code.
-            SymbolKind::NONE if matches!(symbol.site, Site::Slot(_)) => Some(false),
-            _ => None,
-        };
-        let distance = i64::from(destination) - i64::from(place) - branch.pipeline() as i64;
-        let can_exchange = core.has_blx && matches!(branch, Branch::ArmCall | Branch::ThumbCall);
-        let reaches =
-            fits_signed(distance, branch.width(core)) && (can_exchange || to_thumb != Some(!branch.is_thumb()));
-        if reaches || symbol.kind == SymbolKind::SECTION || symbol.site == Site::Undefined {
-            return Route::Direct(to_thumb);
-        }
-        let is_relative = view.options.arm.pic_veneers || view.options.is_position_independent();
-        let pick = |absolute, relative| Route::Veneer(if is_relative { relative } else { absolute });
-        let starts_in_arm = !branch.is_thumb() || can_exchange;
-        match to_thumb.unwrap_or(false) {
-            true if core.is_thumb_only && branch.is_thumb() => match () {
-                () if section.flags.has(Flags::PURE_CODE) && core.has_thumb_movw => Route::Veneer(Stub::PureCode),
-                () => pick(if core.has_thumb2 { Stub::Thumb2 } else { Stub::Thumb1 }, Stub::RelativeThumb1),
-            },
-            true if starts_in_arm => {
-                pick(if core.has_blx { Stub::Load } else { Stub::ArmToThumb }, Stub::RelativeToThumb)
-            }
-            true => pick(Stub::ThumbToThumb, Stub::RelativeThumbToThumb),
-            false if starts_in_arm => pick(Stub::Load, Stub::RelativeToArm),
-            false => pick(
-                if fits_signed(distance, 23) { Stub::ThumbToNearArm } else { Stub::ThumbToArm },
-                Stub::RelativeThumbToArm,
-            ),
-        }
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Callee {
-    Global(SymbolId),
-    Local(FileId, u32),
+    Symbol(Reference),
     /// Whatever the branch at this offset goes to.
     Of(SectionId, u64),
 }
@@ -153,8 +55,8 @@ pub struct Veneers {
 
 impl Callee {
     fn of(view: &View, user: SectionId, symbol: u32) -> Self {
-        let file = view.loaded.inputs.sections[user].file;
-        view.loaded.inputs.files[file].global(symbol).map_or(Self::Local(file, symbol), Self::Global)
+        let inputs = &view.loaded.inputs;
+        Self::Symbol(Reference::of(inputs, inputs.sections[user].file, symbol))
     }
 }
 
@@ -241,12 +143,11 @@ impl Veneers {
     pub fn write(&self, arm: &Arm, view: &View, id: SectionId, out: &mut [u8]) {
         let big_endian = view.loaded.format.big_endian;
         for Veneer { key, offset, to_thumb, .. } in self.pools.get(&id).into_iter().flatten() {
-            let of_symbol = |symbol: Option<Definition>| {
-                symbol.and_then(|symbol| view.address(&symbol, key.addend).ok()).unwrap_or(0) as u32
-            };
             let (target, resume) = match key.callee {
-                Callee::Global(symbol) => (of_symbol(Some(view.definition(symbol))), 0),
-                Callee::Local(file, index) => (of_symbol(view.referent(&view.loaded.inputs.files[file], index)), 0),
+                Callee::Symbol(symbol) => {
+                    let symbol = symbol.definition(view.loaded).map(|symbol| view.completed(symbol));
+                    (symbol.and_then(|symbol| view.address(&symbol, key.addend).ok()).unwrap_or(0) as u32, 0)
+                }
                 Callee::Of(section, at) => (
                     erratum::destination(arm, view, section, at).map_or(0, |found| found.0),
                     view.address_in(section, at + 4) as u32,
@@ -265,8 +166,8 @@ impl Veneers {
         for Veneer { key, offset, suffix, .. } in hosts.iter().flat_map(|host| &self.pools[host]) {
             let callee = match key.callee {
                 Callee::Of(..) => b"",
-                Callee::Global(symbol) => view.loaded.symbols[symbol].name,
-                Callee::Local(file, index) => {
+                Callee::Symbol(Reference::Global(symbol)) => view.loaded.symbols[symbol].name,
+                Callee::Symbol(Reference::Local(file, index)) => {
                     let file = &view.loaded.inputs.files[file];
                     file.symbol(index).map_or(&[][..], |symbol| file.symbol_name(&symbol))
                 }

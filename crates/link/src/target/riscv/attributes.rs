@@ -9,7 +9,7 @@ use crate::input::Object;
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::Options;
-use crate::target::{add_attributes, distinct_attributes, files_with_code, parse_attributes};
+use crate::target::attributes::{add_attributes, distinct_attributes, files_with_code, parse_attributes};
 
 pub const COMPRESSED: u32 = 0x1;
 const FLOAT_ABI: u32 = 0x6;

@@ -1,0 +1,66 @@
+//! The ELF header of an output section.
+
+use barelink_image::elf::{Section, abi};
+
+use super::file_layout::FileLayout;
+use super::relocations;
+use crate::ids::OutputId;
+use crate::input::{Flags, Made, kind};
+use crate::layout::segment_kind;
+use crate::plan::Traits;
+use crate::view::View;
+
+pub fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'static> {
+    let (output, placed) = (&view.plan.outputs[id], &view.layout.outputs[id]);
+    let by_trait =
+        [(Traits::ALLOCATED, Flags::ALLOC), (Traits::CODE, Flags::CODE), (Traits::THREAD_LOCAL, Flags::THREAD_LOCAL)];
+    let mut flags = by_trait
+        .into_iter()
+        .filter(|pair| placed.traits.has(pair.0))
+        .fold(output.extra_flags, |flags, pair| flags | pair.1);
+    if !placed.traits.has(Traits::READ_ONLY) {
+        flags = flags | Flags::WRITE;
+    }
+    if !relocations::is_grouped(view, id) {
+        flags.0 &= !Flags::GROUP.0;
+    }
+    if !view.options.is_relocatable() {
+        flags.0 &= !Flags::EXCLUDE.0;
+    }
+    let described =
+        view.inputs_of(id).next().and_then(|input| view.plan.output_of[view.loaded.inputs.sections[input].link?]);
+    let link = described.filter(|_| flags.has(Flags::LINK_ORDER)).map_or(0, |output| file.index_of[output]);
+    let is_note =
+        view.layout.segments.iter().any(|segment| segment.kind == segment_kind::NOTE && segment.sections.contains(&id));
+    let kind = if is_note { kind::NOTE } else { output.kind(placed.traits) };
+    let made = |made| {
+        view.loaded.inputs.made(made).and_then(|id| view.plan.output_of[id]).map_or(0, |output| file.index_of[output])
+    };
+    let (link, info) = match kind {
+        kind::DYNSYM => (made(Made::DynamicStrings), view.tables.first_export(view)),
+        kind::DYNAMIC => (made(Made::DynamicStrings), 0),
+        kind::HASH | kind::GNU_HASH | kind::REL | kind::RELA => (made(Made::DynamicSymbols), 0),
+        _ => (link, 0),
+    };
+    // GNU's tools refuse a file in which a table of relocations has any other entry size.
+    let words_per_entry = match kind {
+        kind::INIT_ARRAY | kind::FINI_ARRAY | kind::PREINIT_ARRAY => Some(1),
+        kind::REL => Some(2),
+        kind::RELA => Some(3),
+        _ => None,
+    };
+    let word = view.loaded.format.encoding().word_size() as u64;
+    Section {
+        name: output.name,
+        kind: abi::SectionType(kind),
+        flags: abi::SectionFlags(flags.0.into()),
+        run_address: placed.address,
+        offset: file.offsets[id],
+        size: placed.size,
+        link,
+        info,
+        alignment: placed.alignment,
+        entry_size: words_per_entry.map_or(output.entry_size.into(), |words| words * word),
+        ..Section::default()
+    }
+}
