@@ -16,13 +16,16 @@ pub fn decompress(section: &[u8], encoding: Encoding) -> Result<Vec<u8>, String>
         return Err(format!("would expand to {} bytes, past the limit of 1 GiB", header.size));
     }
     let damaged = |error: &dyn std::fmt::Display| format!("has damaged compressed data: {error}");
-    let mut bytes = Vec::with_capacity(header.size as usize);
     // One byte more than promised is enough to see that the promise is false.
     let limit = header.size + 1;
+    let mut bytes = Vec::with_capacity(limit as usize);
     match header.format {
         ELFCOMPRESS_ZLIB => {
-            let decoder = flate2::bufread::ZlibDecoder::new(stream);
-            decoder.take(limit).read_to_end(&mut bytes).map_err(|error| damaged(&error))?;
+            let mut decoder = flate2::Decompress::new(true);
+            let status = decoder.decompress_vec(stream, &mut bytes, flate2::FlushDecompress::Finish);
+            if status.map_err(|error| damaged(&error))? != flate2::Status::StreamEnd && (bytes.len() as u64) < limit {
+                return Err(damaged(&"it is cut short"));
+            }
         }
         ELFCOMPRESS_ZSTD => {
             // Linkers that compress in parallel write several frames.
@@ -55,6 +58,7 @@ mod tests {
         flate2::read::ZlibEncoder::new(&b"firmware"[..], Default::default()).read_to_end(&mut stream).unwrap();
         assert_eq!(decompress(&section(1, 8, &stream), ELF32).unwrap(), b"firmware");
         assert!(decompress(&section(1, 7, &stream), ELF32).unwrap_err().contains("7 bytes"));
+        assert!(decompress(&section(1, 8, &stream[..stream.len() - 1]), ELF32).unwrap_err().contains("cut short"));
         assert!(decompress(&section(1, u32::MAX, &stream), ELF32).unwrap_err().contains("limit"));
     }
 

@@ -16,6 +16,7 @@ mod glibc {
     /// glibc gives another thread 64 MiB at a time.
     const THREAD_STRETCH: usize = 60 * MIB;
 
+    static IS_TUNED: AtomicBool = AtomicBool::new(false);
     static IS_LARGE: AtomicBool = AtomicBool::new(false);
 
     /// The job will fill at least `needed` bytes, which one call maps quicker than faults do.
@@ -27,6 +28,7 @@ mod glibc {
             libc::getrlimit(libc::RLIMIT_AS, &mut limit);
             // Under a limit, the inputs' mappings may need the room.
             if limit.rlim_cur == libc::RLIM_INFINITY {
+                IS_TUNED.store(true, Ordering::Relaxed);
                 libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
                 libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
                 libc::mallopt(libc::M_TOP_PAD, MAIN_STRETCH as libc::c_int);
@@ -36,7 +38,9 @@ mod glibc {
     }
 
     pub fn prepare_thread() {
-        start_stretch(THREAD_STRETCH);
+        if IS_TUNED.load(Ordering::Relaxed) {
+            start_stretch(THREAD_STRETCH);
+        }
     }
 
     /// Returns where this thread's next allocations will lie.

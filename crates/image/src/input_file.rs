@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use barelink_diag::{Diagnostic, Result};
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 
 /// Below this size, one `read` costs less than a mapping and its page faults.
 const MAP_THRESHOLD: u64 = 64 << 10;
@@ -32,7 +32,7 @@ impl InputFile {
     pub fn from_file(file: &File) -> io::Result<Self> {
         let metadata = file.metadata()?;
         if metadata.is_file() && metadata.len() >= MAP_THRESHOLD {
-            return map(file).map(|mapping| Self(Storage::Mapped(mapping)));
+            return map(file, metadata.len()).map(|mapping| Self(Storage::Mapped(mapping)));
         }
         // Stopping at a known size saves the call that would find the end.
         let limit = if metadata.is_file() && metadata.len() > 0 { metadata.len() } else { MAX_STREAM_SIZE };
@@ -45,10 +45,10 @@ impl InputFile {
 }
 
 #[allow(unsafe_code)]
-fn map(file: &File) -> io::Result<Mmap> {
+fn map(file: &File, size: u64) -> io::Result<Mmap> {
     // SAFETY: the mapping is only read, and barelink never writes into an existing file: `OutputFile` replaces it
     // with a new one. Like every linker, we rely on other programs leaving the inputs alone while we run.
-    let mapping = unsafe { Mmap::map(file) }?;
+    let mapping = unsafe { MmapOptions::new().len(size.try_into().map_err(io::Error::other)?).map(file) }?;
     // Often only the head is read, as of an archive. Setting it apart keeps Linux from mapping 2 MiB for it.
     #[cfg(target_os = "linux")]
     if mapping.len() > 2 << 20 {

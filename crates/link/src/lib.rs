@@ -104,6 +104,7 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, check: Check, log: 
 
     let mut assignments = assign::assign(options, &loaded);
     let mut live = gc::collect(options, &loaded, &assignments, &frames)?;
+    loaded.inputs.expand_debug_data(|id| live.is_live(id))?;
     let mut shapes = Shapes::new(loaded.inputs.sections.len());
     let tables = Tables::scan(options, &loaded, &assignments, &*target, &mut live, &mut shapes)?;
     if options.warn_non_contiguous {
@@ -133,13 +134,14 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, check: Check, log: 
     let context = Context { options, loaded: &loaded, live: &live, plan: &plan, frames: &frames, tables: &tables };
     let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;
     let record = bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout });
-    let linked = write_output(options, record, Box::leak(target), log);
+    let target = &*Box::leak(target);
     report::write_during(&record.view(options), names, log, |log| {
+        let linked = write_output(options, record, target, log)?;
         // These findings come after `--fatal-warnings` has been applied, which therefore leaves them alone.
-        let findings = linked.as_ref().ok().filter(|_| !log.has_errors()).map_or(Vec::new(), check);
+        let findings = if log.has_errors() { Vec::new() } else { check(&linked) };
         log.diagnostics.extend(findings.into_iter().filter(|finding| finding.is_error() || !options.no_warnings));
-    });
-    linked
+        Ok(linked)
+    })
 }
 
 fn write_output<'o>(

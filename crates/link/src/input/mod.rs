@@ -21,6 +21,7 @@ pub use section::{Flags, InputSection, Made, Role, kind};
 
 use crate::bytes::{Bytes, keep};
 use crate::ids::{FileId, Id, IdVec, SectionId};
+use crate::parallel;
 use crate::report::reproduce::{locate, note_read};
 
 /// The contents of a file, which stay for the rest of the process.
@@ -38,6 +39,7 @@ pub struct Inputs {
     pub unwind_sections: Vec<SectionId>,
     /// The sections that the linker fills, for finding them by kind.
     made: Vec<(Made, SectionId)>,
+    has_compressed_sections: bool,
 }
 
 impl Inputs {
@@ -59,6 +61,19 @@ impl Inputs {
             sum = bytes.iter().step_by(LINE).take(LINES).fold(sum, |sum, byte| sum ^ byte);
         }
         std::hint::black_box(sum);
+    }
+
+    /// Expands the compressed debug sections that are `wanted`. Until then they have their size, but not their bytes.
+    pub fn expand_debug_data(&mut self, wanted: impl Fn(SectionId) -> bool) -> Result<()> {
+        const WORTH_THREADS: u64 = 128 << 10;
+        let all = self.sections.ids().zip(self.sections.iter_mut()).take_while(|_| self.has_compressed_sections);
+        let mut pending: Vec<_> =
+            all.filter(|(id, section)| section.flags.has(Flags::COMPRESSED) && wanted(*id)).map(|it| it.1).collect();
+        let threads = pending.iter().fold(0, |sum: u64, section| sum.saturating_add(section.size)) > WORTH_THREADS;
+        let expand = |section: &mut &mut InputSection| {
+            section.expand().map_err(|cause| parse::damaged(self.files[section.file].name, &cause))
+        };
+        parallel::map_mut(&mut pending, threads, expand).into_iter().collect()
     }
 
     pub fn file_of(&self, section: SectionId) -> &Object {

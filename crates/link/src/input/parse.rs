@@ -24,6 +24,7 @@ pub struct Parsed {
     pub is_relocatable: bool,
     /// It holds GCC's intermediate code.
     pub has_intermediate_code: bool,
+    has_compressed_sections: bool,
     /// The file that holds it, and its offset there.
     pub source: (Bytes, u64),
     /// The `.gnu.warning` sections: the symbol to warn of (empty for the file itself), and the text.
@@ -51,6 +52,7 @@ pub fn parse_object(name: FileName, data: Bytes) -> Result<Parsed> {
         global_names: Vec::new(),
         is_relocatable: false,
         has_intermediate_code: false,
+        has_compressed_sections: false,
         source: (name.path, 0),
         warnings: Vec::new(),
     };
@@ -58,8 +60,12 @@ pub fn parse_object(name: FileName, data: Bytes) -> Result<Parsed> {
         Machine::Rv64 => parsed.read::<abi::FileHeader64<Endianness>>(),
         Machine::Arm | Machine::Rv32 => parsed.read::<abi::FileHeader32<Endianness>>(),
     };
-    outcome.map_err(|cause| Diagnostic::error(&DAMAGED_INPUT, format!("`{name}` is damaged: {cause}")))?;
+    outcome.map_err(|cause| damaged(name, &cause))?;
     Ok(parsed)
+}
+
+pub(super) fn damaged(name: FileName, cause: &str) -> Diagnostic {
+    Diagnostic::error(&DAMAGED_INPUT, format!("`{name}` is damaged: {cause}"))
 }
 
 fn foreign(name: FileName, data: &[u8]) -> Diagnostic {
@@ -98,6 +104,7 @@ impl Parsed {
         let unwinds =
             |id: &SectionId| inputs.sections[*id].link.is_some() || inputs.sections[*id].role == Role::EhFrame;
         inputs.unwind_sections.extend(self.object.sections().filter(unwinds));
+        inputs.has_compressed_sections |= self.has_compressed_sections;
         inputs.order.push(file);
         inputs.files.add(std::mem::take(&mut self.object))
     }
@@ -192,21 +199,19 @@ impl Parsed {
     fn add_section(&mut self, mut section: InputSection, index: u32) -> Result<(), String> {
         let (name, encoding) = (section.name, self.object.format.encoding());
         section.encoding = encoding;
+        let is_debug = !section.is_allocated() && is_debug(name);
         if section.flags.has(Flags::COMPRESSED) {
-            let alignment = encoding.compression_header(section.data).map_or(1, |(header, _)| header.alignment);
-            let bytes = barelink_image::decompress(section.data, encoding)
-                .map_err(|cause| format!("`{}` {cause}", text(name)))?;
-            section =
-                InputSection { alignment_log2: alignment.max(1).ilog2() as u8, ..section.with_data(bytes.leak()) };
-            section.flags.0 &= !Flags::COMPRESSED.0;
+            match encoding.compression_header(section.data) {
+                // Most of it is never needed: see `Inputs::expand_debug_data`.
+                Some((header, _)) if is_debug => (section.size, self.has_compressed_sections) = (header.size, true),
+                _ => section.expand()?,
+            }
         }
         if name.starts_with(b".zdebug") {
             return Err("it has debug data in the obsolete .zdebug form; build it with -gz=zlib".into());
         }
-        if section.alignment_log2 > 31 || section.size > 1 << 48 {
-            return Err(format!("`{}` has an impossible size or alignment", text(name)));
-        }
-        section.role = if !section.is_allocated() && is_debug(name) {
+        section.check_extent()?;
+        section.role = if is_debug {
             Role::Debug
         } else if section.kind == kind::ATTRIBUTES {
             self.object.attributes = section.data;

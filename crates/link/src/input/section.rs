@@ -3,7 +3,7 @@
 use barelink_image::Encoding;
 
 use super::Relocations;
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, text};
 use crate::ids::{FileId, SectionId};
 
 /// `SHT_*`.
@@ -153,6 +153,24 @@ impl InputSection {
     #[must_use]
     pub fn with_data(self, data: Bytes) -> Self {
         Self { data, size: data.len() as u64, ..self }
+    }
+
+    /// Replaces compressed contents with what they stand for.
+    pub(super) fn expand(&mut self) -> Result<(), String> {
+        let alignment = self.encoding.compression_header(self.data).map_or(1, |(header, _)| header.alignment);
+        let bytes = barelink_image::decompress(self.data, self.encoding)
+            .map_err(|cause| format!("`{}` {cause}", text(self.name)))?;
+        (self.size, self.data) = (bytes.len() as u64, bytes.leak());
+        self.alignment_log2 = alignment.max(1).ilog2() as u8;
+        self.flags.0 &= !Flags::COMPRESSED.0;
+        self.check_extent()
+    }
+
+    pub(super) fn check_extent(&self) -> Result<(), String> {
+        if self.alignment_log2 > 31 || self.size > 1 << 48 {
+            return Err(format!("`{}` has an impossible size or alignment", text(self.name)));
+        }
+        Ok(())
     }
 
     #[inline]

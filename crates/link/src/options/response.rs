@@ -43,21 +43,29 @@ fn split(file: &[u8], is_windows: bool) -> Result<Vec<Vec<u8>>, &'static str> {
     if file.contains(&0) {
         return Err("holds zero bytes: it is binary, or saved as UTF-16 where UTF-8 is needed");
     }
-    let mut bytes = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file).iter().copied().peekable();
+    let mut rest = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file);
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     // Windows tools write paths with single backslashes, and GNU tools double them.
     let escapes = |next: &u8| !is_windows || b"\\\"' ".contains(next);
-    while let Some(byte) = bytes.next() {
+    while let Some(&byte) = rest.first() {
+        let mut taken = 1;
         match byte {
-            b'\\' => word.get_or_insert_default().push(bytes.next_if(escapes).unwrap_or(byte)),
+            b'\\' => {
+                taken += usize::from(rest.get(1).is_some_and(escapes));
+                word.get_or_insert_default().push(rest[taken - 1]);
+            }
             _ if quote == Some(byte) => quote = None,
             b'"' | b'\'' if quote.is_none() => {
                 quote = Some(byte);
                 word.get_or_insert_default();
             }
             _ if quote.is_none() && byte.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(byte),
+            _ => {
+                taken += rest[1..].iter().take_while(|&&next| next > b'\'' && next != b'\\').count();
+                word.get_or_insert_default().extend_from_slice(&rest[..taken]);
+            }
         }
+        rest = &rest[taken..];
     }
     words.extend(word);
     Ok(words)

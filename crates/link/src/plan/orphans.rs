@@ -277,11 +277,12 @@ impl Placer<'_, '_> {
         }
         // Sections of the orphan's own ELF type are tried first. Without another note, the build id comes first of all.
         let leads = class == Class::Note && section.role == Role::Made(Made::BuildId);
+        let traits_of = |output: &Output| if leads { output.traits } else { apparent_traits(output) };
         for same_type in [true, false].into_iter().take(if leads { 1 } else { 2 }) {
             let is_candidate =
                 |output: &Output| !same_type || !output.is_used() || output.kind_for_orphans(machine) == section.kind;
             let candidates = self.sequence.sections().filter(|anchor| is_candidate(&outputs[anchor.1]));
-            let candidates: Vec<_> = candidates.map(|anchor| (anchor, apparent_traits(&outputs[anchor.1]))).collect();
+            let candidates: Vec<_> = candidates.map(|anchor| (anchor, traits_of(&outputs[anchor.1]))).collect();
             let last_alike = |on: Traits| {
                 candidates.iter().rfind(|candidate| candidate.1.agrees_with(traits, on)).map(|found| found.0)
             };

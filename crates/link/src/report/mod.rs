@@ -33,13 +33,19 @@ use crate::view::View;
 const LONG_MAP: usize = 5000;
 
 /// Writes the reports beside `rest`, and even if the link has failed: they help most when the layout does not fit.
-pub fn write_during(view: &View, names: EarlyNames, log: &mut Log, rest: impl FnOnce(&mut Log) + Send) {
+pub fn write_during<T: Send>(
+    view: &View,
+    names: EarlyNames,
+    log: &mut Log,
+    rest: impl FnOnce(&mut Log) -> T + Send,
+) -> T {
     let (mut own, reports) = (Log::default(), &view.options.reports);
     let threads = (reports.map.is_some() || reports.cross_references) && view.loaded.inputs.sections.len() > LONG_MAP;
-    let (written, ()) = parallel::join(threads, || write(view, names, &mut own), || rest(log));
+    let (outcome, written) = parallel::join(threads, || rest(log), || write(view, names, &mut own));
     log.stdout.append(&mut own.stdout);
     log.stderr.append(&mut own.stderr);
     log.diagnostics.extend(written.err());
+    outcome
 }
 
 /// An earlier link's map would pass for this one's, and takes long to free.
