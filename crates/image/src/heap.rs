@@ -1,14 +1,25 @@
 //! Tunes glibc's heap: first-touch page faults are otherwise a fifth of a tool's time.
 //!
-//! Each thread gets one long stretch in huge pages. Unless the job is known to be large, the stretch starts in small
-//! ones, so that a small job pays for no huge page. Address space is all that is reserved. If any step fails, the
-//! heap is as it was.
+//! Each thread gets one long stretch in huge pages. Where little may be needed, the stretch starts in small ones, so
+//! that it costs no huge page. Address space is all that is reserved. If any step fails, the heap is as it was.
+
+/// How much of the heap a job is known to fill.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Little,
+    /// Most of a megabyte, in one thread. Small pages for it take longer than one huge page does.
+    Some,
+    /// Megabytes in every thread.
+    Much,
+}
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 mod glibc {
     use std::hint::black_box;
-    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::sync::OnceLock;
+
+    use super::Need;
 
     const MIB: usize = 1 << 20;
     const HUGE_PAGE: usize = 2 * MIB;
@@ -16,36 +27,31 @@ mod glibc {
     /// glibc gives another thread 64 MiB at a time.
     const THREAD_STRETCH: usize = 60 * MIB;
 
-    static IS_TUNED: AtomicBool = AtomicBool::new(false);
-    static IS_LARGE: AtomicBool = AtomicBool::new(false);
+    /// Set once the allocator is tuned.
+    static NEED: OnceLock<Need> = OnceLock::new();
 
-    /// The job will fill at least `needed` bytes, which one call maps quicker than faults do.
-    pub fn prepare(needed: usize) {
-        IS_LARGE.store(needed >= HUGE_PAGE, Ordering::Relaxed);
+    pub fn prepare(need: Need) {
         // SAFETY: these calls only tune the allocator and give advice about its own pages; no contents change.
         unsafe {
             let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
             libc::getrlimit(libc::RLIMIT_AS, &mut limit);
             // Under a limit, the inputs' mappings may need the room.
             if limit.rlim_cur == libc::RLIM_INFINITY {
-                IS_TUNED.store(true, Ordering::Relaxed);
                 libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
                 libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
                 libc::mallopt(libc::M_TOP_PAD, MAIN_STRETCH as libc::c_int);
-                libc::madvise(start_stretch(MAIN_STRETCH), needed.min(MIB), libc::MADV_POPULATE_WRITE);
+                start_stretch(MAIN_STRETCH, *NEED.get_or_init(|| need) == Need::Little);
             }
         }
     }
 
     pub fn prepare_thread() {
-        if IS_TUNED.load(Ordering::Relaxed) {
-            start_stretch(THREAD_STRETCH);
+        if let Some(&need) = NEED.get() {
+            start_stretch(THREAD_STRETCH, need != Need::Much);
         }
     }
 
-    /// Returns where this thread's next allocations will lie.
-    fn start_stretch(length: usize) -> *mut libc::c_void {
-        let small = if IS_LARGE.load(Ordering::Relaxed) { 0 } else { MIB };
+    fn start_stretch(length: usize, starts_small: bool) {
         // SAFETY: as above.
         unsafe {
             // This makes the heap grow. Its end stays short of the first huge page, which a small one would rule out.
@@ -54,9 +60,8 @@ mod glibc {
             let huge = top.map_addr(|address| (address + MIB).next_multiple_of(HUGE_PAGE));
             libc::madvise(huge, length - 2 * HUGE_PAGE, libc::MADV_HUGEPAGE);
             // A block that is never touched moves the top to its place.
-            let start = huge.wrapping_byte_sub(small);
+            let start = huge.wrapping_byte_sub(if starts_small { MIB } else { 0 });
             black_box(libc::malloc(start.addr().wrapping_sub(top.addr())));
-            start
         }
     }
 }
@@ -65,7 +70,7 @@ mod glibc {
 pub use glibc::{prepare, prepare_thread};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn prepare(_: usize) {}
+pub fn prepare(_: Need) {}
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub fn prepare_thread() {}

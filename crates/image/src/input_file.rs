@@ -3,14 +3,23 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use barelink_diag::{Diagnostic, Result};
 use memmap2::{Mmap, MmapOptions};
 
 /// Below this size, one `read` costs less than a mapping and its page faults.
 const MAP_THRESHOLD: u64 = 64 << 10;
+/// Once this much has been read, fresh memory is the dearer, and all but the smallest files are mapped.
+const MUCH_READ: u64 = 128 << 20;
+const LATER_MAP_THRESHOLD: u64 = 4 << 10;
+/// Linux allows a process 65,530 mappings, and the heap needs some. Further files are read.
+const MAX_MAPPINGS: u64 = 50_000;
 /// A pipe or device has no size to check beforehand, and may never end.
 const MAX_STREAM_SIZE: u64 = 512 << 20;
+
+static BYTES_READ: AtomicU64 = AtomicU64::new(0);
+static MAPPINGS: AtomicU64 = AtomicU64::new(0);
 
 pub struct InputFile(Storage);
 
@@ -31,13 +40,15 @@ impl InputFile {
 
     pub fn from_file(file: &File) -> io::Result<Self> {
         let metadata = file.metadata()?;
-        if metadata.is_file() && metadata.len() >= MAP_THRESHOLD {
+        let threshold = if BYTES_READ.load(Relaxed) < MUCH_READ { MAP_THRESHOLD } else { LATER_MAP_THRESHOLD };
+        if metadata.is_file() && metadata.len() >= threshold && MAPPINGS.fetch_add(1, Relaxed) < MAX_MAPPINGS {
             return map(file, metadata.len()).map(|mapping| Self(Storage::Mapped(mapping)));
         }
+        BYTES_READ.fetch_add(metadata.len(), Relaxed);
         // Stopping at a known size saves the call that would find the end.
         let limit = if metadata.is_file() && metadata.len() > 0 { metadata.len() } else { MAX_STREAM_SIZE };
-        let mut bytes = Vec::with_capacity(metadata.len().min(MAP_THRESHOLD) as usize);
-        if file.take(limit).read_to_end(&mut bytes)? as u64 == MAX_STREAM_SIZE {
+        let mut bytes = Vec::with_capacity(metadata.len().min(MAX_STREAM_SIZE) as usize);
+        if file.take(limit).read_to_end(&mut bytes)? as u64 == MAX_STREAM_SIZE && metadata.len() != MAX_STREAM_SIZE {
             return Err(io::Error::other("a pipe or device may supply at most 512 MiB"));
         }
         Ok(Self(Storage::Read(bytes)))

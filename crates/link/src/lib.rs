@@ -36,7 +36,7 @@ mod write;
 
 use barelink_diag::catalog::general::USAGE;
 use barelink_diag::{Diagnostic, Severity};
-use barelink_image::OutputFile;
+use barelink_image::{OutputFile, heap};
 
 pub use deliver::Linked;
 pub use dialect::{Dialect, Releases};
@@ -55,8 +55,7 @@ use tables::Tables;
 use target::Target;
 use view::Context;
 
-const LEAST_HEAP: usize = 512 << 10;
-const HEAP_PER_INPUT: usize = 10 << 10;
+const MANY_INPUTS: usize = 200;
 
 /// Looks at a finished link before its output has a name. An error among its findings fails the link.
 pub type Check<'c> = &'c (dyn Fn(&Linked) -> Vec<Diagnostic> + Sync);
@@ -65,7 +64,7 @@ pub type Check<'c> = &'c (dyn Fn(&Linked) -> Vec<Diagnostic> + Sync);
 pub fn link<'o>(options: &'o Options, check: Check, log: &mut Log) -> Option<Linked<'o>> {
     #[cfg(unix)]
     barelink_image::signals::explain_interrupts();
-    barelink_image::heap::prepare(LEAST_HEAP.max(HEAP_PER_INPUT * options.operands.len()));
+    heap::prepare(if options.operands.len() < MANY_INPUTS { heap::Need::Some } else { heap::Need::Much });
     report::reproduce::begin(options);
     let loaded = load::load(options, log).inspect_err(|_| deliver::remove_stale_output(options, None));
     let linked = loaded.map_err(Stop::from).and_then(|loaded| link_loaded(options, loaded, check, log));

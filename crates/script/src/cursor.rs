@@ -84,7 +84,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
-        self.peek_name(Context::Expression) == keyword.as_bytes() && self.eat(keyword)
+        self.sees(keyword) && self.peek_name(Context::Expression) == keyword.as_bytes() && self.eat(keyword)
     }
 
     /// Takes `keyword (` when both are there.

@@ -21,7 +21,7 @@ pub const TOOLS: &[Tool] = &[
 
 /// Readies the process for a tool, and gives its arguments with the contents of each `@FILE` in its place.
 fn start(args: &[OsString]) -> Result<Vec<OsString>> {
-    barelink_image::heap::prepare(0);
+    barelink_image::heap::prepare(barelink_image::heap::Need::Little);
     let args = args.iter().map(|arg| &*arg.as_encoded_bytes().to_vec().leak());
     Ok(barelink_link::expand_response_files(args)?.into_iter().map(barelink_image::text::os_string).collect())
 }

@@ -30,7 +30,7 @@ use crate::symbols::Definition;
 use crate::view::View;
 
 /// From this many input sections, a map is worth a thread.
-const LONG_MAP: usize = 5000;
+const LONG_MAP: usize = 2000;
 
 /// Writes the reports beside `rest`, and even if the link has failed: they help most when the layout does not fit.
 pub fn write_during<T: Send>(

@@ -99,7 +99,7 @@ fn exit_code(verdicts: Result<Vec<Verdict>>) -> ExitCode {
 
 impl ReportArgs {
     pub fn run(self) -> ExitCode {
-        heap::prepare(0);
+        heap::prepare(barelink_image::heap::Need::Little);
         exit_code(self.report())
     }
 
@@ -132,7 +132,7 @@ impl ReportArgs {
 
 impl DiffArgs {
     pub fn run(self) -> ExitCode {
-        heap::prepare(0);
+        heap::prepare(barelink_image::heap::Need::Little);
         exit_code(self.diff())
     }
 
