@@ -66,7 +66,7 @@ pub fn find(program: &Program) -> gimli::Result<Vec<u64>> {
 /// Where `bytes` may hold one of `offsets`.
 fn places_of_offsets(bytes: &[u8], offsets: &[usize]) -> Vec<usize> {
     /// Up to here, a search for each is quicker than one look at every byte.
-    const FEW: usize = 6;
+    const FEW: usize = 12;
     if offsets.len() > FEW {
         let mut is_wanted = vec![false; 1 << 16];
         offsets.iter().for_each(|&offset| is_wanted[offset & 0xffff] = true);

@@ -17,21 +17,22 @@ const MOST_EARLY_USES: usize = 4096;
 /// A memory test or an ECC scrub writes back to where it read, within this many bytes of code.
 const WRITE_BACK_DISTANCE: u64 = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The order lets one comparison sort many bytes at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Free,
-    Owed,
+    Settled,
     OwedIfRead,
+    Owed,
     /// Start-up stored some other value, and may still store the right one.
     Wrong,
     /// A constructor stored a value of its own, which the initial one would now destroy.
     Constructed,
-    Settled,
 }
 
 impl State {
     pub fn is_outstanding(self) -> bool {
-        matches!(self, Self::Owed | Self::Wrong | Self::Constructed)
+        self >= Self::Owed
     }
 }
 
@@ -205,7 +206,7 @@ impl<'r> Ledger<'r> {
 
     /// Whether no byte of `range` waits for a value, or is watched.
     pub fn is_at_rest(&self, range: &Range<u64>) -> bool {
-        let waits = |state| !matches!(state, State::Free | State::Settled);
+        let waits = |state| state > State::Settled;
         !self.lost_writes.watches(range) && self.accounts.iter().all(|account| account.count(range, waits) == 0)
     }
 
@@ -218,20 +219,19 @@ impl<'r> Ledger<'r> {
         let Some(index) = index.filter(|_| !self.is_closed()) else { return true };
         let account = &self.accounts[index];
         let is_right = account.has_initial_values(&range, fill.bytes);
-        let is_expected = |state| match state {
-            State::Free => true,
-            State::Settled => is_right || self.phase == Phase::Program,
-            State::Owed | State::OwedIfRead | State::Wrong => is_right,
-            State::Constructed => false,
+        let last_expected = match self.phase {
+            _ if is_right => State::Wrong,
+            Phase::Program => State::Settled,
+            _ => State::Free,
         };
         let settled = account.count(&range, State::is_outstanding);
-        if account.count(&range, is_expected) != fill.bytes.len()
+        if account.count(&range, |state| state <= last_expected) != fill.bytes.len()
             || self.phase != Phase::Program && !self.sweeps.stretch(&range, fill, settled > 0)
         {
             return false;
         }
         for state in self.accounts[index].states_mut(&range) {
-            *state = if *state == State::Free { State::Free } else { State::Settled };
+            *state = State::Settled.min(*state);
         }
         self.outstanding -= settled as u64;
         true

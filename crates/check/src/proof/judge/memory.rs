@@ -32,7 +32,7 @@ pub fn judge(machine: &Machine, is_over: bool, is_finished: bool, has_crashed: b
             ledger.early_uses().find(|early| account.range.contains(&early.address)).filter(|_| machine.rom_calls == 0);
         let wrong = ledger.wrong_use.as_ref().filter(|it| account.state_at(it.address) == State::Wrong);
         let wrong = wrong.filter(|_| has_crashed || is_copied_askew(machine, account));
-        let missed = || first(State::is_outstanding).filter(|_| is_over && ledger.outstanding > 0);
+        let missed = || (is_over && ledger.outstanding > 0).then(|| first(State::is_outstanding))?;
         let section = account.duty.section;
         if machine.program.firmware.is_scatter_loaded(section) && first(State::is_outstanding).is_some() {
             judgement.doubt = Some(format!(
