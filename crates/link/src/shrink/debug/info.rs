@@ -5,7 +5,10 @@
 #![allow(non_upper_case_globals)]
 
 use gimli::constants::*;
-use gimli::{AttributeValue, DebugAbbrev, DebugAbbrevOffset, DebugInfo, EndianSlice, LittleEndian, UnitHeader};
+use gimli::{
+    AttributeSpecification, AttributeValue, DebugAbbrev, DebugAbbrevOffset, DebugInfo, EndianSlice, LittleEndian,
+    UnitHeader,
+};
 
 use super::{Patch, Place, Source};
 use crate::bytes::Map;
@@ -82,18 +85,23 @@ impl<'s> Mender<'s> {
         let (mut found, mut is_first) = (Vec::new(), true);
         while !entries.is_empty() {
             let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
-            for &specification in abbreviation.attributes() {
-                let (at, name) = (start + entries.next_offset().0, specification.name());
-                let is_length = name == DW_AT_high_pc;
-                let is_pointer =
-                    matches!(specification.form(), DW_FORM_sec_offset | DW_FORM_loclistx | DW_FORM_rnglistx)
-                        || (header.version() < 4 && specification.form() == DW_FORM_data4);
-                if is_length || is_pointer || name == DW_AT_low_pc {
-                    let value = entries.read_attribute(specification).ok()?.raw_value();
-                    found.push((name, value, at..start + entries.next_offset().0));
-                } else {
-                    entries.skip_attributes(&[specification]).ok()?;
-                }
+            let is_wanted = |it: &AttributeSpecification| {
+                matches!(it.name(), DW_AT_low_pc | DW_AT_high_pc)
+                    || matches!(it.form(), DW_FORM_sec_offset | DW_FORM_loclistx | DW_FORM_rnglistx)
+                    || (header.version() < 4 && it.form() == DW_FORM_data4)
+            };
+            let mut rest = abbreviation.attributes();
+            while let Some(position) = rest.iter().position(is_wanted) {
+                entries.skip_attributes(&rest[..position]).ok()?;
+                let at = start + entries.next_offset().0;
+                let value = entries.read_attribute(rest[position]).ok()?.raw_value();
+                found.push((rest[position].name(), value, at..start + entries.next_offset().0));
+                rest = &rest[position + 1..];
+            }
+            entries.skip_attributes(rest).ok()?;
+            if found.is_empty() {
+                is_first = false;
+                continue;
             }
             for (name, _, field) in found.iter().filter(|_| is_first) {
                 match *name {

@@ -7,7 +7,7 @@ use barelink_isa::riscv::{RA, SP, T0};
 use super::encode;
 use super::frame::{Frame, frames_of_call, frames_of_tail};
 use super::install::Replacement;
-use super::jump::{Escort, Jump, Labels, Manner};
+use super::jump::{Escort, Jump, Labels, Manner, Target};
 use super::program::{Code, Program};
 use super::repeats::Repeat;
 use super::saves::{Chain, Site};
@@ -127,21 +127,20 @@ impl Body {
     pub(super) fn springboard(
         work: &mut Work,
         facts: &mut Survey,
-        target: Definition,
+        target: Target,
         frame: Frame,
         place: [SectionId; 2],
     ) -> Self {
-        let symbols = target.section().map_or(&[][..], |id| &facts[id].symbols);
-        let name =
-            symbols.iter().rfind(|symbol| symbol.offset <= target.value).map_or(&b"code"[..], |symbol| symbol.name);
+        let symbol = facts[target.0].symbols.iter().rfind(|symbol| symbol.offset <= target.1.into());
+        let name = symbol.map_or(&b"code"[..], |symbol| symbol.name);
         // Not a suffix, which gdb drops from a Rust name: the springboard would pass for the function.
         let section = add_code(work, facts, join(&[b"__springboard_", name]), vec![0; 4], place);
         work.loaded.shrunk.jumps.insert(section, vec![Jump::new(0, 4, target, Manner::Always(0), false)]);
         Self { section, link: RA, frames: vec![(0, frame)] }
     }
 
-    pub(super) fn at(&self, offset: u32) -> Definition {
-        Definition::at(self.section, offset.into())
+    pub(super) fn at(&self, offset: u32) -> Target {
+        (self.section, offset)
     }
 
     fn entry(&self, program: &Program, link: u8, place: Range<usize>, skipped: u32, labels: Labels) -> Replacement {
@@ -188,7 +187,7 @@ impl Body {
             self.entry(program, if chain.way == Way::Tail { 0 } else { T0 }, site.steps.clone(), skipped, labels);
         entry.jump.escort = Some(Box::leak(Box::new(escort)));
         let removal = |&start: &usize| {
-            let jump = Jump::nothing(program.steps[start].offset, program.steps[start].length.into());
+            let jump = Jump::nothing(program.label(start), program.steps[start].length.into());
             Replacement { start, count: 1, jump }
         };
         site.later.iter().map(removal).chain([entry]).collect()

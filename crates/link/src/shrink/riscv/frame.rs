@@ -42,7 +42,7 @@ impl Frame {
     }
 }
 
-/// From each input offset on.
+/// Each frame holds from its input offset on.
 pub fn frames_of_tail(program: &Program, steps: &[Step]) -> Vec<(u32, Frame)> {
     let destination = steps.last().and_then(|last| last.destination.get());
     let mut frame = destination.map_or_else(Frame::default, |to| Frame::on_arriving(program, to));
@@ -68,7 +68,9 @@ pub fn frames_of_call(steps: &[Step]) -> Vec<(u32, Frame)> {
             }
             _ => written |= u64::from(step.writes),
         }
-        frames.push((step.end(), frame.clone()));
+        if frames.last().is_some_and(|last| last.1 != frame) {
+            frames.push((step.end(), frame.clone()));
+        }
     }
     frames
 }

@@ -6,7 +6,6 @@ use crate::bytes::Bytes;
 use crate::ids::SectionId;
 use crate::input::Relocation;
 use crate::pieces::{Edit, Piece};
-use crate::symbols::Definition;
 use crate::target::riscv_types::{self as types, b_type, cb_type, cj_type, j_type};
 use crate::target::{Fault, FaultKind, fits_signed};
 use crate::view::View;
@@ -21,12 +20,15 @@ pub enum Manner {
     Never,
 }
 
+/// An offset in a section's input bytes.
+pub type Target = (SectionId, u32);
+
 #[derive(Clone, Copy)]
 pub struct Jump {
     /// The input bytes that it replaces.
     pub offset: u32,
     pub length: u32,
-    pub target: Definition,
+    pub target: Target,
     pub manner: Manner,
     /// Whether it has a 16-bit form here.
     pub is_compressible: bool,
@@ -70,7 +72,7 @@ impl Manner {
 
 impl Jump {
     /// One that stands for a single instruction, and may take any form.
-    pub fn new(offset: u32, length: u32, target: Definition, manner: Manner, is_compressible: bool) -> Self {
+    pub fn new(offset: u32, length: u32, target: Target, manner: Manner, is_compressible: bool) -> Self {
         Self {
             offset,
             length,
@@ -84,22 +86,23 @@ impl Jump {
         }
     }
 
-    pub fn nothing(offset: u32, length: u32) -> Self {
-        Self::new(offset, length, Definition::default(), Manner::Never, false)
+    /// For bytes that start at `place`.
+    pub fn nothing(place: Target, length: u32) -> Self {
+        Self::new(place.1, length, place, Manner::Never, false)
     }
 
     /// The bytes of its escort, before and after it.
     #[inline]
-    fn margins(&self) -> [u32; 2] {
+    fn margins(&self) -> (u32, u32) {
         let after = |escort: &Escort| escort.after.iter().map(|it| it.1.len() as u32).sum();
-        self.escort.map_or([0; 2], |escort| [escort.before.len() as u32, after(escort)])
+        self.escort.map_or((0, 0), |escort| (escort.before.len() as u32, after(escort)))
     }
 
     /// The address and the size of the jump itself, if it is one of section `id`.
     pub fn extent(&self, view: &View, id: SectionId) -> (u64, u64) {
-        let [start, end] = [self.offset, self.offset + self.length].map(|at| view.address_in(id, at.into()));
-        let [before, after] = self.margins().map(u64::from);
-        (start.wrapping_add(before), end.wrapping_sub(start) - before - after)
+        let (start, (before, after)) = (view.address_in(id, self.offset.into()), self.margins());
+        let size = view.address_in(id, (self.offset + self.length).into()).wrapping_sub(start);
+        (start.wrapping_add(before.into()), size - u64::from(before + after))
     }
 
     /// Whether relaxation has anything to decide about it.
@@ -112,7 +115,7 @@ impl Jump {
 
     #[inline]
     fn distance(&self, view: &View, place: u64) -> i64 {
-        let distance = view.address(&self.target, 0).unwrap_or(0).wrapping_sub(place);
+        let distance = view.address_in(self.target.0, self.target.1.into()).wrapping_sub(place);
         if view.loaded.format.encoding().is_64 { distance as i64 } else { (distance as i32).into() }
     }
 
@@ -122,13 +125,13 @@ impl Jump {
         if self.ends.is_some_and(|id| self.distance(view, view.end_of(id)) == 0) && self.length <= limit {
             return self.length;
         }
-        self.saving_over(self.distance(view, place.wrapping_add(self.margins()[0].into())), limit)
+        self.saving_over(self.distance(view, place.wrapping_add(self.margins().0.into())), limit)
     }
 
     #[inline]
     pub(super) fn saving_over(&self, distance: i64, limit: u32) -> u32 {
-        let (is_branch, room) =
-            (matches!(self.manner, Manner::If(..)), self.length - self.margins().iter().sum::<u32>());
+        let (before, after) = self.margins();
+        let (is_branch, room) = (matches!(self.manner, Manner::If(..)), self.length - before - after);
         let allows = |size: u32| (self.shortest.into()..=room).contains(&size) && room - size <= limit;
         match is_branch {
             _ if self.manner == Manner::Never => room,
@@ -139,33 +142,33 @@ impl Jump {
         }
     }
 
-    /// Keeps the labels inside each jump's input bytes out of the middle of its instruction.
-    pub fn settle_labels(jumps: &[Self], edit: Edit) -> Edit {
-        if jumps.iter().all(|jump| jump.labels == Labels::None) {
-            return edit;
-        }
-        let mut pieces = Vec::with_capacity(edit.pieces.len() + 2 * jumps.len());
-        let mut old = edit.pieces.iter().copied().peekable();
-        for jump in jumps.iter().filter(|jump| jump.labels != Labels::None) {
-            let place = |offset: u32| {
-                let piece = edit.piece_at(offset.into());
-                piece.map_or(offset, |piece| piece.output + if piece.is_kept() { offset - piece.input } else { 0 })
-            };
-            let (start, end) = (jump.offset, jump.offset + jump.length);
-            pieces.extend(std::iter::from_fn(|| old.next_if(|piece| piece.input <= start)));
-            while old.next_if(|piece| piece.input < end).is_some() {}
-            let mut at = if jump.labels == Labels::Lead { place(start) } else { place(end) - jump.margins()[1] };
-            pieces.push(Piece::removed(start + 1, at));
-            for (offset, bytes) in jump.escort.into_iter().flat_map(|escort| &escort.after) {
-                at += bytes.len() as u32;
-                pieces.push(Piece::removed(offset + 1, at));
+    /// The shape of a section of `size` bytes with jumps. Each of `spots` is the end of a sequence, the bytes that it
+    /// loses there, and the jump that it is, if any. Labels inside a jump's bytes are kept out of its instructions.
+    pub fn shape<'j>(size: u64, spots: impl ExactSizeIterator<Item = (u32, u32, Option<&'j Self>)>) -> Edit {
+        let (mut pieces, mut removed) = (Vec::with_capacity(2 * spots.len() + 1), 0);
+        pieces.push(Piece::kept(0, 0));
+        for (end, saved, jump) in spots {
+            let new_end = end - removed - saved;
+            match jump.filter(|jump| jump.labels != Labels::None) {
+                Some(jump) => {
+                    let mut at =
+                        if jump.labels == Labels::Lead { jump.offset - removed } else { new_end - jump.margins().1 };
+                    pieces.push(Piece::removed(jump.offset + 1, at));
+                    for (offset, bytes) in jump.escort.map_or(&[][..], |escort| &escort.after) {
+                        at += bytes.len() as u32;
+                        pieces.push(Piece::removed(offset + 1, at));
+                    }
+                }
+                None if saved == 0 => continue,
+                None => {
+                    pieces.pop_if(|empty| empty.input == end - saved);
+                    pieces.push(Piece::removed(end - saved, new_end));
+                }
             }
-            if old.peek().is_none_or(|next| next.input != end) {
-                pieces.push(Piece::kept(end, place(end)));
-            }
+            pieces.push(Piece::kept(end, new_end));
+            removed += saved;
         }
-        pieces.extend(old);
-        Edit { pieces: pieces.into(), ..edit }
+        Edit { size: size - u64::from(removed), pieces: pieces.into(), ..Edit::default() }
     }
 
     pub(in crate::shrink) fn write(&self, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {

@@ -9,7 +9,7 @@ use std::ops::{BitOr, Range};
 
 use barelink_isa::riscv::{A0, RA, SP, T0};
 
-use super::program::Program;
+use super::program::{Code, Program};
 use super::return_address::on_stack;
 use super::step::{FRAME_POINTER, Flow, Index, PRESERVED, Step};
 
@@ -68,6 +68,8 @@ struct Block {
     writes: u32,
     is_listed: bool,
     is_called: bool,
+    /// A later block of its function may go to it.
+    is_looped_to: bool,
     live: Live,
     before_last: Live,
 }
@@ -79,10 +81,11 @@ struct Summary {
     written: u32,
     /// It writes them without saving them, so no compiler expects them to survive a call to it.
     spoilt: u32,
+    /// The arguments that may survive a call to it.
+    spared: u32,
     held: u32,
     /// Its jumps through a register may go to its own labels.
     has_table: bool,
-    goes_back: bool,
     /// The functions that call it, and those that jump or run on into it.
     callers: Vec<u32>,
     jumpers: Vec<u32>,
@@ -100,8 +103,12 @@ struct Solver<'s> {
 pub fn busy_registers(program: &Program) -> Vec<u32> {
     let (is_return_stored, mut busy) = (on_stack(program), vec![0; program.steps.len()]);
     let mut solver = Solver::new(program, &is_return_stored, &mut busy);
-    while let Some(function) = solver.pending.pop_last() {
-        while solver.sweep(function) && solver.functions[function].goes_back {}
+    // In rounds, so that a function learns many things at a visit.
+    let mut below = 0;
+    while let Some(&function) = solver.pending.range(..below).next_back().or(solver.pending.last()) {
+        solver.pending.remove(&function);
+        solver.visit(function);
+        below = function;
     }
     let mut first = 0;
     for block in &solver.blocks {
@@ -153,6 +160,7 @@ impl<'s> Solver<'s> {
                     writes,
                     is_listed,
                     is_called: false,
+                    is_looped_to: is_listed,
                     live,
                     before_last: live,
                 });
@@ -163,6 +171,7 @@ impl<'s> Solver<'s> {
                 blocks: first..blocks.len(),
                 written,
                 spoilt,
+                spared: ARGUMENTS & if is_rewritable { !spoilt } else { !0 },
                 has_table: is_rewritable && blocks[first + 1..].iter().any(|block| block.is_listed),
                 ..Summary::default()
             });
@@ -173,13 +182,16 @@ impl<'s> Solver<'s> {
             let other = step.destination.get().map_or(step.function, |to| program.steps[to].function);
             blocks[index].destination = Index::new(to);
             let summary = &mut functions[other as usize];
-            if other == step.function {
-                summary.goes_back |= step.flow == Flow::IndirectJump || to.is_some_and(|to| to <= index);
-            } else if let Some(to) = to.filter(|_| step.flow.is_call()) {
-                blocks[to].is_called = true;
-                summary.callers.push(step.function);
-            } else {
-                summary.jumpers.push(step.function);
+            match to {
+                Some(to) if other == step.function => blocks[to].is_looped_to |= to <= index,
+                Some(to) => {
+                    blocks[to].is_called |= step.flow.is_call();
+                    let others = if step.flow.is_call() { &mut summary.callers } else { &mut summary.jumpers };
+                    if others.last() != Some(&step.function) {
+                        others.push(step.function);
+                    }
+                }
+                None => {}
             }
         }
         for (index, [function, next]) in program.functions.array_windows().enumerate() {
@@ -189,27 +201,32 @@ impl<'s> Solver<'s> {
         Self { program, is_return_stored, blocks, pending: (0..functions.len()).collect(), functions }
     }
 
-    /// Goes backwards through a function once, and returns whether anything became live.
-    fn sweep(&mut self, function: usize) -> bool {
-        let range = self.functions[function].blocks.clone();
-        let listed = self.blocks[range.clone()].iter().filter(|block| block.is_listed);
-        let listed = listed.fold(Live::default(), |all, block| all | block.live);
+    fn visit(&mut self, function: usize) {
         let (mut has_grown, mut concerns_callers) = (false, false);
-        for index in range.rev() {
-            let step = &self.program.steps[self.blocks[index].last as usize];
-            let before_last = self.after_last(function, index, listed).before(step.reads, step.writes);
-            let block = &mut self.blocks[index];
-            block.before_last =
-                before_last | Live { read: u32::from(step.flow == Flow::Opaque) << RA, ..Live::default() };
-            let live = block.live | block.before_last.before(block.reads, block.writes);
-            has_grown |= live != block.live;
-            concerns_callers |= block.is_called && live.for_caller() != block.live.for_caller();
-            block.live = live;
+        loop {
+            let range = self.functions[function].blocks.clone();
+            let listed = self.blocks[range.clone()].iter().filter(|block| block.is_listed);
+            let (listed, mut is_settled) = (listed.fold(Live::default(), |all, block| all | block.live), true);
+            for index in range.rev() {
+                let step = &self.program.steps[self.blocks[index].last as usize];
+                let after = self.after_last(function, index, listed).before(step.reads, step.writes);
+                let block = &mut self.blocks[index];
+                block.before_last = Live { read: after.read | u32::from(step.flow == Flow::Opaque) << RA, ..after };
+                let live = block.live | block.before_last.before(block.reads, block.writes);
+                if live != block.live {
+                    (has_grown, is_settled) = (true, is_settled && !block.is_looped_to);
+                    concerns_callers |= block.is_called && live.for_caller() != block.live.for_caller();
+                    block.live = live;
+                }
+            }
+            if is_settled {
+                break;
+            }
         }
         let Summary { callers, jumpers, .. } = &self.functions[function];
-        let waiting = callers.iter().filter(|_| concerns_callers).chain(jumpers.iter().filter(|_| has_grown));
-        self.pending.extend(waiting.map(|&it| it as usize));
-        has_grown
+        for (others, is_concerned) in [(callers, concerns_callers), (jumpers, has_grown)] {
+            self.pending.extend(others.iter().take_while(|_| is_concerned).map(|&it| it as usize));
+        }
     }
 
     fn function_of(&self, block: usize) -> usize {
@@ -239,11 +256,12 @@ impl<'s> Solver<'s> {
         let (last, destination) = (*last as usize, destination.get());
         let Summary { ref blocks, written, held, has_table, .. } = self.functions[function];
         let (step, leaving) = (&program.steps[last], Live { held, ..Live::default() });
-        let next = match program.code_of(last) {
-            _ if !step.flow.goes_on() => Live::default(),
+        let runs_on = |code: &Code| last + 1 < code.steps.end && !code.is_rewritable;
+        let next = match step.flow {
+            flow if !flow.goes_on() => Live::default(),
             _ if block + 1 < blocks.end => self.blocks[block + 1].live,
-            _ if step.flow.is_call() => Live::default(),
-            code if last + 1 < code.steps.end && !code.is_rewritable => self.on_going_to(function, block + 1),
+            flow if flow.is_call() => Live::default(),
+            _ if runs_on(program.code_of(last)) => self.on_going_to(function, block + 1),
             _ => Live::unknown(TEMPORARIES) | leaving,
         };
         // Code that cannot be seen may be handed any temporary that this function sets.
@@ -254,8 +272,7 @@ impl<'s> Solver<'s> {
             (Flow::Branch | Flow::Jump, None) => next | Live::unknown(PASSED) | leaving,
             (Flow::Call(RA), Some(to)) => {
                 let callee = self.function_of(to);
-                let is_compiled = program.codes[program.functions[callee].code].is_rewritable;
-                let spared = ARGUMENTS & !if is_compiled { self.functions[callee].spoilt } else { 0 };
+                let spared = self.functions[callee].spared;
                 let (read, held, unsure) =
                     (next.read & TEMPORARIES, next.held & (spared | !ARGUMENTS), next.unsure & spared);
                 self.hold(callee, read | held | unsure);

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::decode::Decoder;
+use super::jump::Target;
 use super::step::Step;
 use crate::bytes::Map;
 use crate::ids::SectionId;
@@ -14,7 +15,6 @@ use crate::shrink::Technique;
 use crate::shrink::debug::Handlers;
 use crate::shrink::survey::Survey;
 use crate::shrink::work::{Trial, Work};
-use crate::symbols::Definition;
 use crate::target::riscv_types as types;
 
 /// A function, or a whole section that has none.
@@ -113,8 +113,8 @@ impl Program {
         }
     }
 
-    /// The place of a step, as a symbol.
-    pub fn label(&self, step: usize) -> Definition {
-        Definition::at(self.code_of(step).id, self.steps[step].offset.into())
+    /// The place of a step, for a jump to go to.
+    pub fn label(&self, step: usize) -> Target {
+        (self.code_of(step).id, self.steps[step].offset)
     }
 }

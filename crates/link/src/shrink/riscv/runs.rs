@@ -40,7 +40,9 @@ impl Runs {
         let (mut runs, mut parent, mut firsts) = (Self::default(), None::<usize>, Vec::new());
         loop {
             for &(token, end) in &members {
-                firsts.extend((slots[token as usize] == 0).then_some((token as usize, end as usize)));
+                if slots[token as usize] == 0 {
+                    firsts.push((token as usize, end as usize));
+                }
                 slots[token as usize] += 1;
             }
             for &(token, last) in &firsts {
@@ -74,8 +76,9 @@ impl Runs {
             parent = Some(parent.map_or(0, |parent| parent + 1));
             let Some(run) = parent.and_then(|parent| runs.all.get(parent)) else { return runs };
             for &end in runs.ends_of(run).iter().filter(|_| usize::from(run.count) < LONGEST) {
-                let before = token_before(tokens, end as usize + 1 - usize::from(run.count));
-                members.extend(before.map(|token| (token.number, end)));
+                if let Some(token) = token_before(tokens, end as usize + 1 - usize::from(run.count)) {
+                    members.push((token.number, end));
+                }
             }
         }
     }

@@ -12,7 +12,7 @@ use super::jump::{Escort, Jump, Labels};
 use super::tokens::Token;
 
 /// The pairs among the steps that `tokens` still has.
-pub fn find(District { steps, busy, base, .. }: District, tokens: &[Token]) -> Vec<Replacement> {
+pub fn find(District { program, steps, busy, base, .. }: District, tokens: &[Token]) -> Vec<Replacement> {
     let pairs = steps.array_windows().enumerate().filter_map(|(index, [first, second, _])| {
         let (left, right) = (&first.instruction, &second.instruction);
         if left.op != Op::Slli
@@ -32,7 +32,7 @@ pub fn find(District { steps, busy, base, .. }: District, tokens: &[Token]) -> V
         encode::shift(right.op, right.rd, right.rd, right.imm, &mut before);
         (before.len() < length as usize).then(|| {
             let escort = Some(&*Box::leak(Box::new(Escort { before, after: Vec::new() })));
-            let jump = Jump { labels: Labels::LinesLead, escort, ..Jump::nothing(first.offset, length) };
+            let jump = Jump { labels: Labels::LinesLead, escort, ..Jump::nothing(program.label(base + index), length) };
             Replacement { start: base + index, count: 2, jump }
         })
     });

@@ -168,8 +168,8 @@ fn find_spots(view: &View, id: SectionId, registers: Registers) -> Vec<Spot> {
         }
     }
     let jumps = (0..).zip(view.loaded.shrunk.jumps(id)).filter(|(_, jump)| jump.is_elastic());
-    spots.extend(jumps.map(|(index, &Jump { target, offset, length, .. })| Spot {
-        target,
+    spots.extend(jumps.map(|(index, &Jump { offset, length, .. })| Spot {
+        target: Definition::default(),
         addend: length.into(),
         index,
         offset,
@@ -310,8 +310,13 @@ impl Code {
             (removed_before, removed_now, spot.saved) = (removed_before + spot.saved, removed_now + saved, saved);
         }
         // What stays of a sequence is its start.
-        let removed = self.spots.iter().map(|spot| (spot.offset + spot.length() as u32 - spot.saved, spot.saved));
-        let edit = changed.then(|| Edit::without(view.loaded.inputs.sections[self.id].size, removed))?;
-        Some(Box::new((self.id, Jump::settle_labels(jumps, edit))))
+        let (size, end) = (view.loaded.inputs.sections[self.id].size, |spot: &Spot| spot.offset + spot.length() as u32);
+        let jump = |spot: &Spot| (spot.form == Form::Jump).then(|| &jumps[spot.index as usize]);
+        let edit = match jumps {
+            _ if !changed => return None,
+            [] => Edit::without(size, self.spots.iter().map(|spot| (end(spot) - spot.saved, spot.saved))),
+            _ => Jump::shape(size, self.spots.iter().map(|spot| (end(spot), spot.saved, jump(spot)))),
+        };
+        Some(Box::new((self.id, edit)))
     }
 }
