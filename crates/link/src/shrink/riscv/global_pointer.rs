@@ -132,8 +132,10 @@ fn strangers(work: &Work, facts: &Survey, program: &Program, gp: SymbolId) -> Op
     if settings.is_empty() || work.allocated().map(mentions).sum::<usize>() != settings.len() {
         return None;
     }
-    // Sections that the hardware or another image may enter.
-    let is_gate = |id: SectionId| special.contains(&id) || !facts[id].is_ordinary || facts[id].is_exported;
+    let is_assembly = |id: SectionId| work.section(id).is_code() && !facts[id].is_compiled;
+    // Sections that the hardware, another core or another image may enter.
+    let is_gate =
+        |id: SectionId| special.contains(&id) || is_assembly(id) || !facts[id].is_ordinary || facts[id].is_exported;
     let (mut settled, mut next) = (Set::default(), settings);
     while let Some(index) = next.pop() {
         let (step, id) = (&program.steps[index], program.code_of(index).id);
