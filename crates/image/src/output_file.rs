@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 use barelink_diag::{Diagnostic, Result};
 
+use crate::InputFile;
+
 /// The number of symbolic links that Linux follows.
 const MAX_LINKS: usize = 40;
 
@@ -79,6 +81,11 @@ impl OutputFile {
             // If the disk is full, the write says so.
             let _ = rustix::fs::fallocate(&self.file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size);
         }
+    }
+
+    /// What has been written so far.
+    pub fn contents(&self) -> Result<InputFile> {
+        self.file().rewind().and_then(|()| InputFile::from_file(&self.file)).map_err(|error| self.error(&error))
     }
 
     pub fn path(&self) -> &Path {

@@ -69,12 +69,7 @@ impl Linked<'_> {
 
     /// The bytes of the ELF file.
     pub fn elf(&self) -> Result<InputFile> {
-        use std::io::Seek;
-        self.elf
-            .file()
-            .rewind()
-            .and_then(|()| InputFile::from_file(self.elf.file()))
-            .map_err(|error| self.elf.error(&error))
+        self.elf.contents()
     }
 
     pub fn path(&self) -> &std::path::Path {

@@ -31,7 +31,7 @@ impl Pass<'_> {
         let dialect = self.context.options.dialect(Some(self.context.loaded.format.machine));
         let input_alignment =
             if new.subalign.is_some() && dialect.subalign_aligns_output() { 1 } else { output.alignment };
-        new.alignment = input_alignment.max(stated_alignment).max(old.alignment);
+        new.alignment = input_alignment.max(stated_alignment).max(old.alignment).max(self.thread_alignment(id));
         self.layout.outputs[id].alignment = new.alignment;
 
         let explicit = match output.overlay {
@@ -80,6 +80,16 @@ impl Pass<'_> {
             self.moved = self.moved.or(Some(output.syntax.span));
         }
         self.layout.outputs[id] = new;
+    }
+
+    /// The thread-local block starts at the strictest alignment of its sections.
+    fn thread_alignment(&self, id: OutputId) -> u64 {
+        let plan = self.context.plan;
+        let used = plan.ordered().take_while(|_| self.layout.thread_block == Some(id)).skip_while(|&other| other != id);
+        let block = used
+            .filter(|&other| plan.outputs[other].is_used())
+            .take_while(|&other| plan.outputs[other].traits.has(Traits::THREAD_LOCAL));
+        block.map(|other| self.layout.outputs[other].alignment).max().unwrap_or(1)
     }
 
     fn region_by_attributes(&self, traits: Traits) -> Option<RegionId> {

@@ -66,8 +66,7 @@ impl Plan {
                                 output.absorb(input, &loaded.inputs.sections[input]);
                                 plan.output_of[input] = Some(id);
                             }
-                            output.is_pinned |=
-                                options.gc_sections && taken.iter().any(|&input| assignments.sections[input].keep);
+                            output.is_pinned |= taken.iter().any(|&input| assignments.sections[input].keep);
                             plan.add_inputs(Some(rule), &taken)
                         }
                         Item::Data { .. } | Item::Text(_) => {
@@ -94,7 +93,6 @@ impl Plan {
         plan.statements = sequence.into_statements();
         plan.apply_options(options, script);
         plan.inherit_load_regions();
-        plan.align_thread_data();
         Ok(plan)
     }
 
@@ -168,16 +166,6 @@ impl Plan {
             {
                 output.load_region = load_region;
             }
-        }
-    }
-
-    /// The thread-local block starts at the strictest alignment of its sections.
-    fn align_thread_data(&mut self) {
-        let is_local = |id: &OutputId| self.outputs[*id].traits.has(Traits::THREAD_LOCAL);
-        let used = self.ordered().filter(|&id| self.outputs[id].is_used());
-        let block: Vec<_> = used.skip_while(|id| !is_local(id)).take_while(is_local).collect();
-        if let Some(alignment) = block.iter().map(|&id| self.outputs[id].alignment).max() {
-            self.outputs[block[0]].alignment = alignment;
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use barelink_diag::Result;
 use barelink_image::elf::write::Encoder;
-use barelink_image::{InputFile, OutputFile, regions};
+use barelink_image::{OutputFile, regions};
 use md5::Md5;
 use sha1::{Digest, Sha1};
 
@@ -70,7 +70,7 @@ pub fn fill_build_id(view: &View, file: &FileLayout, output: &OutputFile) -> Res
         Some(BuildId::Md5) => |bytes| Md5::digest(bytes).to_vec(),
         _ => return Ok(()),
     };
-    let bytes = InputFile::from_file(output.file()).map_err(|error| output.error(&error))?;
+    let bytes = output.contents()?;
     let blocks: Vec<_> = bytes.chunks(BLOCK_SIZE).collect();
     let digest = hash(&parallel::map(&blocks, blocks.len() > 2, |block| hash(block)).concat());
     let offset = file.offsets[home] + view.layout.addresses[id].wrapping_sub(view.layout.outputs[home].address.0);
