@@ -272,6 +272,12 @@ impl Script {
         all
     }
 
+    /// Visits every part of every expression.
+    pub fn walk_expressions(&self, visit: &mut impl FnMut(&Expr<'static>)) {
+        let assigned = self.assignments.iter().map(|assignment| &assignment.syntax.value);
+        assigned.chain(self.other_expressions()).for_each(|expr| expr.walk(visit));
+    }
+
     pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(&SCRIPT_VALUE, message).at(self.sources.excerpt(span, ""))
     }

@@ -134,9 +134,8 @@ impl Plan {
     fn apply_options(&mut self, options: &Options, script: &Script) {
         // A script that asks for `SEGMENT_START("text", …)` takes over what -Ttext means.
         let mut asked = Vec::new();
-        let assigned = script.assignments.iter().map(|assignment| &assignment.syntax.value);
-        for expr in assigned.chain(script.other_expressions()).take_while(|_| !options.segment_starts.is_empty()) {
-            expr.walk(&mut |part| {
+        if !options.segment_starts.is_empty() {
+            script.walk_expressions(&mut |part| {
                 asked.extend(if let Expr::SegmentStart(name, _) = part { Some(name.text) } else { None })
             });
         }

@@ -5,7 +5,7 @@
 
 use barelink_diag::catalog::link::PLACEMENT;
 use barelink_diag::{Diagnostic, Severity};
-use barelink_script::ast::{self, Constraint};
+use barelink_script::ast::{self, Constraint, Expr, Query};
 
 use super::sequence::{Position, Sequence};
 use super::{Output, Plan, Traits};
@@ -16,7 +16,7 @@ use crate::input::{Flags, InputSection, Machine, Made, Role, kind};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Orphans};
-use crate::script::Statement;
+use crate::script::{Script, Statement};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Class {
@@ -60,18 +60,24 @@ impl Class {
     }
 }
 
-/// What an output section looks like to an orphan in search of a neighbour. An empty one goes by its name.
-fn apparent_traits(output: &Output) -> Traits {
+/// What an output section looks like to an orphan in search of a neighbour. An empty one goes by its name, unless the
+/// script asks for its address.
+fn apparent_traits(output: &Output, script: &Script) -> Traits {
     let stored = Traits::ALLOCATED | Traits::LOADED | Traits::CONTENTS;
-    match output.name {
-        _ if output.is_used() => output.traits,
+    let usual = match output.name {
+        _ if output.is_used() => return output.traits,
         b".text" => stored | Traits::READ_ONLY | Traits::CODE,
         b".rodata" | b".interp" => stored | Traits::READ_ONLY | Traits::DATA,
         b".tdata" => stored | Traits::DATA | Traits::THREAD_LOCAL,
         b".data" => stored | Traits::DATA,
         b".bss" => Traits::ALLOCATED,
-        _ => output.traits,
-    }
+        _ => return output.traits,
+    };
+    let mut is_asked_for = false;
+    script.walk_expressions(&mut |part| {
+        is_asked_for |= matches!(part, Expr::Query(Query::Addr | Query::LoadAddr, name) if name.text == output.name);
+    });
+    if is_asked_for { output.traits } else { usual }
 }
 
 type Anchor = (Position, OutputId);
@@ -277,7 +283,8 @@ impl Placer<'_, '_> {
         }
         // Sections of the orphan's own ELF type are tried first. Without another note, the build id comes first of all.
         let leads = class == Class::Note && section.role == Role::Made(Made::BuildId);
-        let traits_of = |output: &Output| if leads { output.traits } else { apparent_traits(output) };
+        let traits_of =
+            |output: &Output| if leads { output.traits } else { apparent_traits(output, &self.loaded.script) };
         for same_type in [true, false].into_iter().take(if leads { 1 } else { 2 }) {
             let is_candidate =
                 |output: &Output| !same_type || !output.is_used() || output.kind_for_orphans(machine) == section.kind;
@@ -293,7 +300,7 @@ impl Placer<'_, '_> {
                 _ if traits.has(Traits::READ_ONLY) => last_alike(storage | Traits::READ_ONLY),
                 Class::ThreadData => {
                     let all: Vec<_> =
-                        self.sequence.sections().map(|anchor| (anchor, apparent_traits(&outputs[anchor.1]))).collect();
+                        self.sequence.sections().map(|anchor| (anchor, traits_of(&outputs[anchor.1]))).collect();
                     thread_anchor(&all, traits)
                 }
                 Class::Zeroed => last_alike(Traits::ALLOCATED),

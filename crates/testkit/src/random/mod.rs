@@ -81,7 +81,10 @@ impl RandomLink {
             let codes = [&exact.gnu, &exact.barelink].map(|linked| linked.outcome.code);
             // A new warning from GNU ld means that the link has become one that nobody would write.
             let warns = exact.gnu.outcome.stderr.lines().any(|line| line.contains("warning") && !line.contains("RWX"));
-            Some((comparison.agrees(), exact.agrees(), codes, warns))
+            // Without its numbers, the first difference stays the same while the addresses change.
+            let words = |it: &String| it.split(' ').filter(|word| !word.starts_with("0x")).collect::<String>();
+            let first = exact.differences.first().filter(|_| codes == [Some(0); 2]).map(words);
+            Some((comparison.agrees(), first, codes, warns))
         };
         let wanted = symptom(&self);
         for span in [32, 8, 3, 1, 6, 5, 4, 3, 2, 1] {
