@@ -57,7 +57,7 @@ impl<'a> Program<'a> {
         let map = MemoryMap::new(subject, target::is_cortex_m(chip_core.as_ref().unwrap_or(&built_for)));
         let first = first_section(firmware).ok_or_else(|| refuse("it has no section to load".into()))?;
         let (start, constructor_lists, code, first_float) = Default::default();
-        let lines = SourceLines::new(firmware);
+        let lines = SourceLines::for_a_few(firmware);
         Ok(Self {
             firmware,
             chip,

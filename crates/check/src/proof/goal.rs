@@ -2,8 +2,8 @@
 
 use barelink_diag::catalog::boot::NOT_CHECKABLE;
 use barelink_diag::{Diagnostic, Result, demangle};
-use barelink_image::Symbol;
 use barelink_image::elf::abi;
+use barelink_image::{Symbol, dwarf};
 
 use crate::names;
 use crate::program::Program;
@@ -32,7 +32,8 @@ impl Goal {
         if let Some(address) = function(program, "main") {
             return Ok(Self::Main(address));
         }
-        let places = super::inlined_main::find(program).unwrap_or_default();
+        let copies = dwarf::inlined_copies(&program.firmware.elf, "main").into_iter().map(|start| start.0);
+        let places: Vec<_> = copies.filter(|&start| program.is_code(start)).map(|start| start & !1).collect();
         if !places.is_empty() {
             return Ok(Self::InlinedMain(places));
         }

@@ -10,7 +10,6 @@ mod devices;
 mod duties;
 mod foreign;
 mod goal;
-mod inlined_main;
 mod judge;
 mod ledger;
 mod lost_writes;

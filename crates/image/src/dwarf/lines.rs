@@ -26,10 +26,15 @@ impl std::fmt::Display for SourceLine<'_> {
     }
 }
 
+/// How many units [`SourceLines::for_a_few`] reads one by one, before it reads them all.
+const FEW_UNITS: usize = 6;
+
 /// Free to create: the first lookup reads the tables.
 pub struct SourceLines<'f> {
-    /// A closure, so that the type need not name the lifetime of the file's bytes too.
-    read: Box<dyn Fn() -> Table + Send + Sync + 'f>,
+    /// Reads the unit with this address, or all. A closure, so that the type need not name the bytes' lifetime too.
+    read: Box<dyn Fn(Option<u64>) -> Table + Send + Sync + 'f>,
+    /// Each with the address for which it was read.
+    units: Vec<OnceLock<(u64, Table)>>,
     table: OnceLock<Table>,
 }
 
@@ -54,28 +59,73 @@ struct Sequence {
 
 impl<'f> SourceLines<'f> {
     pub fn new(elf: &'f Elf) -> Self {
-        Self { read: Box::new(|| Table::read(elf)), table: OnceLock::new() }
+        let read = move |address: Option<u64>| address.map_or_else(|| Table::read(elf), |it| Table::read_unit(elf, it));
+        Self { read: Box::new(read), units: Vec::new(), table: OnceLock::new() }
+    }
+
+    /// For a caller with a few addresses, such as those of a finding.
+    pub fn for_a_few(elf: &'f Elf) -> Self {
+        Self { units: (0..FEW_UNITS).map(|_| OnceLock::new()).collect(), ..Self::new(elf) }
     }
 
     pub fn find(&self, RunAddress(address): RunAddress) -> Option<SourceLine<'_>> {
-        let table = self.table.get_or_init(&self.read);
-        let count = table.sequences.partition_point(|sequence| sequence.addresses.start <= address);
-        let sequence = table.sequences[..count].last().filter(|sequence| address < sequence.addresses.end)?;
-        let rows = &table.rows[sequence.rows.clone()];
-        let row = rows[..rows.partition_point(|row| row.address <= address)].last().filter(|row| row.line != 0)?;
-        Some(SourceLine { path: table.paths.all.get(row.path as usize)?, line: row.line })
+        for unit in self.units.iter().take_while(|_| self.table.get().is_none()) {
+            let (read_for, table) = unit.get_or_init(|| (address, (self.read)(Some(address))));
+            match table.sequence_at(address) {
+                Some(sequence) => return table.line_at(sequence, address),
+                None if *read_for == address => break,
+                None => {}
+            }
+        }
+        let table = self.table.get_or_init(|| (self.read)(None));
+        table.line_at(table.sequence_at(address)?, address)
     }
 }
 
 impl Table {
+    fn sequence_at(&self, address: u64) -> Option<&Sequence> {
+        let count = self.sequences.partition_point(|sequence| sequence.addresses.start <= address);
+        self.sequences[..count].last().filter(|sequence| address < sequence.addresses.end)
+    }
+
+    fn line_at(&self, sequence: &Sequence, address: u64) -> Option<SourceLine<'_>> {
+        let rows = &self.rows[sequence.rows.clone()];
+        let row = rows[..rows.partition_point(|row| row.address <= address)].last().filter(|row| row.line != 0)?;
+        Some(SourceLine { path: self.paths.all.get(row.path as usize)?, line: row.line })
+    }
+
     fn read(elf: &Elf) -> Self {
         let mut table = Self::default();
         with_dwarf(elf, |dwarf| for_each_unit(dwarf, |unit| table.add_unit(unit)));
-        table.sequences.sort_by_key(|sequence| (sequence.addresses.start, sequence.addresses.end));
+        table.sort();
         // Linkers give discarded code the address 0. What really starts there ends before the next sequence.
         let next = table.sequences.iter().map(|sequence| sequence.addresses.start).find(|&start| start > 0);
         table.sequences.retain(|Sequence { addresses, .. }| addresses.start > 0 || addresses.end <= next.unwrap_or(!0));
         table
+    }
+
+    /// The unit that `.debug_aranges` names. Only all the units together can tell what is at address 0.
+    fn read_unit(elf: &Elf, address: u64) -> Self {
+        let mut table = Self::default();
+        with_dwarf(elf, |dwarf| {
+            let holds =
+                |entry: gimli::ArangeEntry| (1..=address).contains(&entry.range().begin) && address < entry.range().end;
+            let list = dwarf
+                .debug_aranges
+                .headers()
+                .map_while(Result::ok)
+                .find(|list| list.entries().map_while(Result::ok).any(holds))?;
+            let unit = dwarf.unit(dwarf.unit_header(list.debug_info_offset()).ok()?).ok()?;
+            table.add_unit(unit.unit_ref(dwarf));
+            Some(())
+        });
+        table.sequences.retain(|sequence| sequence.addresses.start > 0);
+        table.sort();
+        table
+    }
+
+    fn sort(&mut self) {
+        self.sequences.sort_by_key(|sequence| (sequence.addresses.start, sequence.addresses.end));
     }
 
     fn add_unit(&mut self, unit: gimli::UnitRef<Reader>) {

@@ -1,8 +1,9 @@
-//! What DWARF says about addresses: source lines, and where functions and variables are declared.
+//! What DWARF says about addresses: source lines, and where functions and variables are declared or inlined.
 //!
 //! Debug data only adds detail to an answer, so a unit that cannot be read is left out rather than reported.
 
 mod declarations;
+mod inlined;
 mod lines;
 
 use std::borrow::Cow;
@@ -12,6 +13,7 @@ use gimli::{EndianSlice, RunTimeEndian};
 use crate::elf::abi;
 use crate::{Elf, RunAddress, Section};
 pub use declarations::{Declaration, Declarations};
+pub use inlined::inlined_copies;
 pub use lines::{SourceLine, SourceLines};
 
 type Reader<'f> = EndianSlice<'f, RunTimeEndian>;

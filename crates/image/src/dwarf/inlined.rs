@@ -1,66 +1,67 @@
-//! Finds where `main` was inlined, from the debug data.
+//! Finds where a C function was inlined.
 
 use foldhash::HashSet;
-use gimli::{AttributeValue, EndianSlice, LittleEndian};
+use gimli::AttributeValue;
 use memchr::memmem;
 
-use crate::program::Program;
+use super::{Reader, with_dwarf};
+use crate::{Elf, RunAddress};
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Unit<'a> = gimli::Unit<Reader<'a>>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
-pub fn find(program: &Program) -> gimli::Result<Vec<u64>> {
-    let elf = &program.firmware.elf;
-    let dwarf = gimli::Dwarf::load(|id| {
-        let contents = elf.section(id.name()).and_then(|section| elf.contents(section).ok());
-        gimli::Result::Ok(Reader::new(contents.unwrap_or_default(), LittleEndian))
-    })?;
+/// The start of each inlined copy. Discarded code has copies too, at or near address 0.
+pub fn inlined_copies(elf: &Elf, function: &str) -> Vec<RunAddress> {
+    with_dwarf(elf, |dwarf| find(elf, dwarf, function.as_bytes())).unwrap_or_default()
+}
+
+fn find(elf: &Elf, dwarf: &gimli::Dwarf<Reader>, function: &[u8]) -> gimli::Result<Vec<RunAddress>> {
     let section = |name| elf.section(name).and_then(|it| elf.contents(it).ok()).unwrap_or_default();
     let info = section(".debug_info");
-    // Parsing every unit takes longer than the link, so the bytes say first which units can name `main`: in place, or
+    // Parsing every unit takes longer than the link, so the bytes say first which units can name it: in place, or
     // by the offset of a string, which may be the tail of another. An index hides the offset from its unit.
-    let text = section(".debug_str");
-    let mut strings: Vec<usize> = memmem::find_iter(text, b"main\0").collect();
-    // A linker that shares tails leaves no whole `main` beside a longer name that ends in it.
+    let (text, spelling) = (section(".debug_str"), [function, b"\0"].concat());
+    let mut strings: Vec<usize> = memmem::find_iter(text, &spelling).collect();
+    // A linker that shares tails leaves no whole name beside a longer one that ends in it.
     let is_whole = |at: &usize| text[..*at].last().is_none_or(|&before| before == 0);
     if strings.iter().any(is_whole) {
         strings.retain(is_whole);
     }
     let is_indexed = !places_of_offsets(section(".debug_str_offsets"), &strings).is_empty();
-    let in_place = memmem::find_iter(info, b"main\0");
+    let in_place = memmem::find_iter(info, &spelling);
     let mentions = (!is_indexed).then(|| in_place.chain(places_of_offsets(info, &strings)).collect());
     let origin_of = |unit: &Unit, entry: &Entry| match entry.attr_value(gimli::DW_AT_abstract_origin)? {
         AttributeValue::UnitRef(offset) => offset.to_debug_info_offset(&unit.header),
         AttributeValue::DebugInfoRef(offset) => Some(offset),
         _ => None,
     };
-    let (mut mains, mut stand_ins, mut starts) = (Vec::new(), Vec::new(), Vec::new());
-    visit_entries(&dwarf, mentions, gimli::DW_TAG_subprogram, |unit, entry| {
+    let (mut originals, mut stand_ins, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+    visit_entries(dwarf, mentions, gimli::DW_TAG_subprogram, |unit, entry| {
         let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| dwarf.attr_string(unit, name).ok());
-        if entry.attr_value(gimli::DW_AT_linkage_name).is_none() && name.is_some_and(|name| name.slice() == b"main") {
-            mains.extend(entry.offset().to_debug_info_offset(&unit.header).map(|offset| offset.0));
+        if entry.attr_value(gimli::DW_AT_linkage_name).is_none() && name.is_some_and(|name| name.slice() == function) {
+            originals.extend(entry.offset().to_debug_info_offset(&unit.header).map(|offset| offset.0));
         }
         Ok(())
     })?;
     // An entry is referred to from its own unit, or by its offset.
     let near = |entries: &[usize]| Some([&places_of_offsets(info, entries)[..], entries].concat());
-    let comes_from =
-        |mains: &[usize], unit: &Unit, entry: &Entry| origin_of(unit, entry).is_some_and(|it| mains.contains(&it.0));
-    // With LTO, an inlined copy may refer to `main` through one more entry.
-    visit_entries(&dwarf, near(&mains), gimli::DW_TAG_subprogram, |unit, entry| {
-        let offset = entry.offset().to_debug_info_offset(&unit.header).filter(|_| comes_from(&mains, unit, entry));
+    let comes_from = |originals: &[usize], unit: &Unit, entry: &Entry| {
+        origin_of(unit, entry).is_some_and(|it| originals.contains(&it.0))
+    };
+    // With LTO, an inlined copy may refer to the function through one more entry.
+    visit_entries(dwarf, near(&originals), gimli::DW_TAG_subprogram, |unit, entry| {
+        let offset = entry.offset().to_debug_info_offset(&unit.header).filter(|_| comes_from(&originals, unit, entry));
         stand_ins.extend(offset.map(|offset| offset.0));
         Ok(())
     })?;
-    mains.extend(stand_ins);
-    visit_entries(&dwarf, near(&mains), gimli::DW_TAG_inlined_subroutine, |unit, entry| {
-        if comes_from(&mains, unit, entry) {
-            starts.extend(dwarf.die_ranges(unit, entry)?.next()?.map(|range| range.begin));
+    originals.extend(stand_ins);
+    visit_entries(dwarf, near(&originals), gimli::DW_TAG_inlined_subroutine, |unit, entry| {
+        if comes_from(&originals, unit, entry) {
+            starts.extend(dwarf.die_ranges(unit, entry)?.next()?.map(|range| RunAddress(range.begin)));
         }
         Ok(())
     })?;
-    Ok(starts.into_iter().filter(|&start| program.is_code(start)).map(|start| start & !1).collect())
+    Ok(starts)
 }
 
 /// Where `bytes` may hold one of `offsets`.
