@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use barelink_testkit::{Run, tool};
 
-/// Rounds go on for about this long. A command that has used this much alone sits the rest out.
+/// Rounds go on for about this long.
 const TIME_PER_BENCHMARK: Duration = Duration::from_secs(3);
+/// A command that has used this much alone sits the rest out.
+const TIME_PER_COMMAND: Duration = Duration::from_secs(8);
 const ROUNDS: std::ops::Range<usize> = 5..200;
 
 pub struct Measurement {
@@ -45,7 +47,7 @@ pub fn in_turn<const N: usize>(mut commands: [Command; N]) -> Result<[Measuremen
     let start = Instant::now();
     for _ in (0..ROUNDS.end).take_while(|&round| round < ROUNDS.start || start.elapsed() < TIME_PER_BENCHMARK) {
         for (command, times) in commands.iter_mut().zip(&mut times) {
-            if times.iter().sum::<Duration>() > TIME_PER_BENCHMARK {
+            if times.iter().sum::<Duration>() > TIME_PER_COMMAND {
                 continue;
             }
             let start = Instant::now();
