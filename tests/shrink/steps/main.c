@@ -38,7 +38,15 @@ int first(int a, int b) {
     return kept * a + (b ^ 999);
 }
 
+#ifdef ALIGNED
+__attribute__((aligned(4))) void aligned(void) {}
+void (*volatile vector)(void) = aligned;
+#endif
+
 int main(void) {
+#ifdef ALIGNED
+    if ((long)vector % 4 != 0) return 1;
+#endif
     cells[0] = first(3, 4);
     return 0;
 }

@@ -63,6 +63,19 @@ fn outlining_respects_live_registers_handlers_computed_jumps_and_code_in_ram() {
 }
 
 #[test]
+fn functions_that_share_a_section_are_outlined_from_unless_an_aligned_one_shows_its_address() {
+    let mut case = cases("steps").into_iter().find(|case| case.name.ends_with("one-section")).unwrap();
+    for (flags, is_outlined) in [("", true), (" -DALIGNED", false)] {
+        case.cflags += flags;
+        let build = case.clone().build();
+        assert_eq!(
+            Linked::booted(&build, &["--shrink"]).users_of_outlined_code(&build).contains("second"),
+            is_outlined
+        );
+    }
+}
+
+#[test]
 fn frames_of_different_sizes_share_their_saves_and_take_as_much_stack() {
     for case in cases("saves") {
         let build = case.build();

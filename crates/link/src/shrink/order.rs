@@ -33,21 +33,21 @@ impl Block<'_> {
     }
 }
 
-/// The stretches of the plan's inputs whose sections may change places.
-pub fn movable_runs(work: &Work, facts: &Survey) -> impl Iterator<Item = Range<usize>> {
+/// The stretches of the plan's inputs whose sections may change places, each after the start of its list.
+pub fn movable_runs(work: &Work, facts: &Survey) -> impl Iterator<Item = (usize, Range<usize>)> {
     let is_movable = move |id: SectionId| facts[id].is_free() || work.shapes.is_absent(id, work.section(id));
     let lists = work.plan.outputs.iter().flat_map(|output| &output.parts).filter_map(|part| match part {
         Part::Inputs(_, range) => Some(range.clone()).filter(|range| range.len() > 1),
         Part::Statement(_) => None,
     });
     let runs = lists.filter(|list| work.section(work.plan.inputs[list.start]).is_allocated()).flat_map(move |list| {
-        let mut next = list.start;
+        let (start, mut next) = (list.start, list.start);
         work.plan.inputs[list].chunk_by(move |&a, &b| is_movable(a) && is_movable(b)).map(move |run| {
             next += run.len();
-            next - run.len()..next
+            (start, next - run.len()..next)
         })
     });
-    runs.filter(|run| run.len() > 1)
+    runs.filter(|entry| entry.1.len() > 1)
 }
 
 /// Gives each run and its address to `arrange`, which returns the new order. The old one is kept if it is no worse.
@@ -60,15 +60,21 @@ pub fn rearrange(
 ) -> bool {
     let mut inputs = work.plan.inputs.clone();
     let item = |id: SectionId| Item::of(work, trial, id);
-    for run in movable_runs(work, facts) {
+    // How far the new order has been laid out.
+    let (mut list, mut done, mut at) = (None, 0, 0);
+    for (start, run) in movable_runs(work, facts) {
+        if list.replace(start) != Some(start) {
+            (done, at) = (start, trial.layout.addresses[inputs[start]]);
+        }
+        (done, at) = (run.start, end(at, inputs[done..run.start].iter().map(|&id| item(id))));
         let block = |sections| {
             let items = || <[SectionId]>::iter(sections).map(|&id| item(id));
             let alignment = items().map(|item| item.alignment).max().unwrap_or(1);
             Block { sections, item: Item { size: end(0, items()), alignment } }
         };
-        let list = &work.plan.inputs[run.clone()];
-        let blocks: Vec<_> = list.chunk_by(|&before, _| facts[before].leads_next).map(block).collect();
-        let order = arrange(work, trial.layout.addresses[list[0]], &blocks);
+        let blocks: Vec<_> =
+            work.plan.inputs[run.clone()].chunk_by(|&before, _| facts[before].leads_next).map(block).collect();
+        let order = arrange(work, at, &blocks);
         let arranged = order.into_iter().flat_map(|index| blocks[index].sections);
         inputs[run].iter_mut().zip(arranged).for_each(|(place, &id)| *place = id);
     }

@@ -37,7 +37,11 @@ impl Program {
             }
         }
         for code in &mut self.codes {
-            code.is_rewritable &= !has_hidden_entry(&self.steps[code.steps.clone()]);
+            let steps = &self.steps[code.steps.clone()];
+            let shows_alignment =
+                |[before, step]: &[Step; 2]| before.function != step.function && step.is_listed && step.offset % 4 == 0;
+            code.is_rewritable &=
+                !(has_hidden_entry(steps) || (code.may_hide_alignment && steps.array_windows().any(shows_alignment)));
         }
     }
 

@@ -134,10 +134,13 @@ impl<'d, 'w> Decoder<'d, 'w> {
         // Without a relocation to say where alignment matters, it may matter wherever a function starts or nops end.
         let is_compressed = is_compressed(work, id);
         let is_single = facts.symbols.iter().all(|symbol| symbol.offset == 0) && !has_aligned_code;
-        is_rewritable &= has_padding || is_single || section.alignment() <= if is_compressed { 2 } else { 4 };
+        let may_hide_alignment =
+            !(has_padding || is_single || section.alignment() <= if is_compressed { 2 } else { 4 });
+        // Clang asks for four bytes unbidden. They matter only where an address is seen, which is found out later.
+        is_rewritable &= !may_hide_alignment || (section.alignment() == 4 && !has_aligned_code && !facts.is_exported);
         is_rewritable &= offset == section.data.len() && marks.all(|mark| mark.1.kind == types::ALIGN);
         let (steps, relocations) = (first..program.steps.len(), section.relocations());
-        program.codes.push(Code { id, steps, relocations, is_rewritable, is_compressed });
+        program.codes.push(Code { id, steps, relocations, is_rewritable, is_compressed, may_hide_alignment });
     }
 }
 

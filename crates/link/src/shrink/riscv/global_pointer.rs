@@ -81,7 +81,9 @@ struct Order {
 fn best_order(work: &Work, facts: &Survey, trial: &Trial, uses: &Uses) -> Option<Order> {
     let item = |id: &SectionId| Item::of(work, trial, *id);
     let is_constant = |&id: &SectionId| !work.section(id).flags.has(Flags::WRITE | Flags::CODE);
-    let runs = movable_runs(work, facts).filter(|run| work.plan.inputs[run.clone()].iter().all(is_constant));
+    let runs = movable_runs(work, facts)
+        .map(|entry| entry.1)
+        .filter(|run| work.plan.inputs[run.clone()].iter().all(is_constant));
     let weighed = runs.map(|run| {
         let is_busy = |&id: &SectionId| facts[id].is_free() && uses.of(id) > 0 && work.shapes.edit(id).is_none();
         let mut busy: Vec<_> = work.plan.inputs[run.clone()].iter().copied().filter(is_busy).collect();

@@ -32,6 +32,8 @@ pub struct Code {
     pub relocations: Relocations,
     pub is_rewritable: bool,
     pub is_compressed: bool,
+    /// A function in it may have been aligned on purpose, with no relocation to say so.
+    pub may_hide_alignment: bool,
 }
 
 impl Code {
