@@ -151,7 +151,7 @@ impl Script {
             }
             ast::Item::Assert(assertion) => Item::Assert(assertion),
             ast::Item::Rule(syntax) => Item::Rule(self.rules.add(Rule { syntax, section })),
-            ast::Item::Data { width, value, .. } => Item::Data { width: *width, value },
+            ast::Item::Data { width, value } => Item::Data { width: *width, value },
             ast::Item::Text(bytes) => Item::Text(bytes),
             ast::Item::Fill(fill) => Item::Fill(fill),
         });

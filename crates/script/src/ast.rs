@@ -161,7 +161,6 @@ pub enum Item<'a> {
     /// `BYTE` to `QUAD`.
     Data {
         width: u8,
-        signed: bool,
         value: Expr<'a>,
     },
     /// `ASCIZ`, with its escapes resolved and its closing zero.

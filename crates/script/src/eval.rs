@@ -42,7 +42,6 @@ impl<S> Value<S> {
 #[derive(Clone, Copy, Debug)]
 pub enum Problem<'a> {
     UndefinedSymbol(Word<'a>),
-    DiscardedSymbol(Word<'a>),
     UnknownSection(Word<'a>),
     UnknownRegion(Word<'a>),
     DivisionByZero(Span),
@@ -240,7 +239,6 @@ impl Problem<'_> {
         match self {
             Self::UndefinedSymbol(word) => about(word, "undefined symbol", " referenced in expression")
                 .help("define it in the script, in an object or with `--defsym`, or test it with `DEFINED`"),
-            Self::DiscardedSymbol(word) => about(word, "the script uses", ", whose section is discarded"),
             Self::UnknownSection(word) => about(word, "undefined section", " referenced in expression"),
             Self::UnknownRegion(word) => about(word, "there is no memory region", "").help("declare it in `MEMORY`"),
             Self::DivisionByZero(span) => {

@@ -21,6 +21,9 @@ pub fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'
     if !placed.traits.has(Traits::READ_ONLY) {
         flags = flags | Flags::WRITE;
     }
+    if output.first_input.is_none() && placed.size == 0 {
+        flags = flags | flags_by_name(output.name);
+    }
     if !relocations::is_grouped(view, id) {
         flags.0 &= !Flags::GROUP.0;
     }
@@ -62,5 +65,15 @@ pub fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'
         alignment: placed.alignment,
         entry_size: words_per_entry.map_or(output.entry_size.into(), |words| words * word),
         ..Section::default()
+    }
+}
+
+/// The flags that the ELF specification gives a section of this name. GNU ld sets them even if the section is empty,
+/// as `.preinit_array` is in most of ST's projects, and `nm` tells a symbol's kind by them.
+fn flags_by_name(name: &[u8]) -> Flags {
+    match name {
+        b".text" | b".init" | b".fini" => Flags::ALLOC | Flags::CODE,
+        b".preinit_array" | b".init_array" | b".fini_array" | b".rodata" | b".data" | b".bss" | b".got" => Flags::ALLOC,
+        _ => Flags::NONE,
     }
 }

@@ -133,7 +133,7 @@ impl<'a> Parser<'_, 'a> {
         }
         for (keyword, width) in DATA_WIDTHS {
             if let Some(value) = self.call(keyword)? {
-                return Ok(Some(Item::Data { width, signed: keyword == "SQUAD", value }));
+                return Ok(Some(Item::Data { width, value }));
             }
         }
         if self.cursor.eat_call("FILL") {
