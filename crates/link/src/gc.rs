@@ -6,11 +6,12 @@
 use barelink_diag::catalog::general::USAGE;
 use barelink_diag::catalog::link::DAMAGED_INPUT;
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::elf::abi;
 
 use crate::assign::Assignments;
 use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{IdVec, SectionId, SymbolId};
-use crate::input::{Flags, InputSection, Object, Role, kind};
+use crate::input::{Flags, InputSection, Object, Role};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::parallel;
@@ -116,9 +117,9 @@ pub fn collect(options: &Options, loaded: &Loaded, assignments: &Assignments, fr
 fn is_always_live(section: &InputSection, options: &Options) -> bool {
     matches!(section.role, Role::Made(_))
         || section.flags.has(Flags::RETAIN)
-        || (section.kind == kind::NOTE && section.group.is_none() && section.link.is_none())
+        || (section.kind == abi::SHT_NOTE && section.group.is_none() && section.link.is_none())
         || (options.is_relocatable()
-            && matches!(section.kind, kind::INIT_ARRAY | kind::FINI_ARRAY | kind::PREINIT_ARRAY))
+            && matches!(section.kind, abi::SHT_INIT_ARRAY | abi::SHT_FINI_ARRAY | abi::SHT_PREINIT_ARRAY))
 }
 
 impl Marker<'_> {
@@ -223,7 +224,7 @@ impl Marker<'_> {
             let section = &inputs.sections[id];
             self.live.is_live(id)
                 && section.is_allocated()
-                && section.kind != kind::NOTE
+                && section.kind != abi::SHT_NOTE
                 && !matches!(section.role, Role::Made(_))
         });
         // After link-time optimisation, the types are described in files of their own, which others refer to.

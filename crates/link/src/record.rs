@@ -9,7 +9,7 @@ use barelink_script::glob_matches;
 use crate::Linked;
 use crate::bytes::{Hashed, to_path};
 use crate::ids::{FileId, Id, SectionId, SymbolId};
-use crate::input::{Archive, InputSection, MemberOffset, Object, RawSite, RawSymbol, SymbolKind, parse_object, read};
+use crate::input::{Archive, InputSection, MemberOffset, Object, RawSite, RawSymbol, parse_object, read};
 use crate::options::Unresolved;
 use crate::symbols::Definition;
 
@@ -47,7 +47,7 @@ impl Linked<'_> {
             name: symbol.name,
             value: view.address(&definition, 0).ok().map(|address| address | u64::from(definition.thumb)),
             is_weak: symbol.is_weak_definition && symbol.slot.is_none(),
-            is_code: definition.kind == SymbolKind::FUNCTION || is_in_code(),
+            is_code: definition.kind == abi::STT_FUNC || is_in_code(),
             file: symbol.file.filter(|_| symbol.slot.is_none()).map(|file| FileIndex(file.index())),
         })
     }
@@ -132,7 +132,7 @@ impl LinkRecord for Linked<'_> {
                     .address(&Definition { value: raw.value.wrapping_add(raw.size), ..definition }, 0)
                     .ok()?
                     .saturating_sub(view.address(&definition, 0).ok()?),
-                kind: abi::SymbolType(raw.kind.0),
+                kind: raw.kind,
                 place: Place::Absolute,
                 is_thumb: raw.thumb,
                 ..Symbol::default()
@@ -181,8 +181,7 @@ fn unused_member(linked: &Linked, archive: &Archive, offset: MemberOffset) -> Op
     }
     let object = parse_object(name, data).ok()?.object;
     let globals = object.symbols().filter(|(index, _)| *index >= object.first_global).map(|(_, symbol)| symbol);
-    let is_function =
-        |it: &RawSymbol| it.kind == SymbolKind::FUNCTION && it.site != RawSite::Undefined && !it.is_weak();
+    let is_function = |it: &RawSymbol| it.kind == abi::STT_FUNC && it.site != RawSite::Undefined && !it.is_weak();
     let functions = globals.filter(is_function).map(|symbol| object.symbol_name(&symbol).to_vec()).collect();
     Some(UnusedMember { name: name.to_string(), functions })
 }

@@ -2,9 +2,11 @@
 
 use hashbrown::HashTable;
 
+use barelink_image::elf::abi;
+
 use crate::bytes::{Bytes, Hashed, hash, widen};
 use crate::ids::{FileId, IdVec, SectionId, SlotId, SymbolId};
-use crate::input::{Inputs, Object, RawSite, RawSymbol, SymbolKind};
+use crate::input::{Inputs, Object, RawSite, RawSymbol};
 use crate::load::Loaded;
 
 /// `STV_HIDDEN`.
@@ -27,7 +29,7 @@ pub enum Site {
 pub struct Definition {
     pub site: Site,
     pub value: u64,
-    pub kind: SymbolKind,
+    pub kind: abi::SymbolType,
     pub thumb: bool,
 }
 

@@ -1,11 +1,12 @@
 //! The results of the phases so far, borrowed together, and the addresses that follow from them.
 
 use barelink_image::Region;
+use barelink_image::elf::abi;
 
 use crate::bytes::text;
 use crate::gc::Liveness;
 use crate::ids::{OutputId, SectionId, SymbolId};
-use crate::input::{Object, SymbolKind};
+use crate::input::Object;
 use crate::layout::Layout;
 use crate::load::Loaded;
 use crate::options::Options;
@@ -93,7 +94,7 @@ impl View<'_> {
         let base = match definition.site {
             Site::Section(id) if !self.plan.is_placed(id) => return Err(Missing::Discarded(id)),
             // With a section symbol it is the addend that picks the piece.
-            Site::Section(id) if definition.kind == SymbolKind::SECTION && addend >= 0 => {
+            Site::Section(id) if definition.kind == abi::STT_SECTION && addend >= 0 => {
                 return Ok(self.address_in(id, definition.value.wrapping_add_signed(addend)));
             }
             Site::Section(id) => self.address_in(id, definition.value),

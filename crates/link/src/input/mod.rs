@@ -15,9 +15,9 @@ pub use archive::{Archive, MemberOffset, is_archive};
 pub use machine::{Format, Machine};
 pub use object::{FileName, Group, Object, Origin};
 pub use parse::{Parsed, parse_object, peek_format};
-pub use raw::{RawSite, RawSymbol, Relocation, Relocations, SymbolKind, half_at, word_at};
+pub use raw::{RawSite, RawSymbol, Relocation, Relocations, half_at, word_at};
 pub use search::SearchPath;
-pub use section::{Flags, InputSection, Made, Role, kind};
+pub use section::{ATTRIBUTES, Flags, InputSection, Made, Role};
 
 use crate::bytes::{Bytes, keep};
 use crate::ids::{FileId, Id, IdVec, SectionId};

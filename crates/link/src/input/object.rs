@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use barelink_image::elf::abi;
 use barelink_image::elf::string_at;
 
 use super::raw::{double_at, half_at, word_at};
-use super::{Format, Machine, RawSite, RawSymbol, SymbolKind};
+use super::{Format, Machine, RawSite, RawSymbol};
 use crate::bytes::{Bytes, Hashed, text};
 use crate::ids::{FileId, Id, SectionId, SymbolId};
 
@@ -168,11 +169,10 @@ impl Object {
             0xffff => RawSite::Section(word_at(self.wide_indexes.get(index * 4..index * 4 + 4)?, 0, big)),
             _ => RawSite::Absolute,
         };
-        let (mut kind, mut thumb) = (SymbolKind(tail[0] & 0xf), false);
-        if self.format.machine == Machine::Arm && matches!(kind, SymbolKind::FUNCTION | SymbolKind::OLD_THUMB_FUNCTION)
-        {
-            thumb = value & 1 != 0 || kind == SymbolKind::OLD_THUMB_FUNCTION;
-            kind = SymbolKind::FUNCTION;
+        let (mut kind, mut thumb) = (abi::SymbolType(tail[0] & 0xf), false);
+        if self.format.machine == Machine::Arm && matches!(kind, abi::STT_FUNC | abi::STT_ARM_TFUNC) {
+            thumb = value & 1 != 0 || kind == abi::STT_ARM_TFUNC;
+            kind = abi::STT_FUNC;
         }
         let value = value & !u64::from(thumb);
         Some(RawSymbol { name_offset, value, size, site, kind, binding: tail[0] >> 4, other: tail[1], thumb })

@@ -8,9 +8,7 @@ use object::read::elf::{FileHeader, SectionHeader};
 
 use super::object::NOT_A_SECTION;
 use super::raw::{half_at, word_at};
-use super::{
-    FileName, Flags, Format, Group, InputSection, Inputs, Machine, Object, Origin, RawSite, Role, SymbolKind, kind,
-};
+use super::{ATTRIBUTES, FileName, Flags, Format, Group, InputSection, Inputs, Machine, Object, Origin, RawSite, Role};
 use crate::bytes::{Bytes, Hashed, text};
 use crate::ids::{FileId, Id, SectionId};
 
@@ -133,12 +131,11 @@ impl Parsed {
         };
         let names = contents(file.shstrndx(endian, data).map_err(|_| "it has no table of section names")?)?;
         let is_table = |header: &H::SectionHeader| {
-            use kind::{GROUP, NULL, REL, RELA, STRTAB, SYMTAB, SYMTAB_SHNDX};
             let is_loaded = header.sh_flags(endian).0 & u64::from(Flags::ALLOC.0) != 0;
-            match header.sh_type(endian).0 {
-                NULL | SYMTAB | GROUP | SYMTAB_SHNDX => true,
-                STRTAB => !is_loaded,
-                REL | RELA => header.sh_info(endian) != 0,
+            match header.sh_type(endian) {
+                abi::SHT_NULL | abi::SHT_SYMTAB | abi::SHT_GROUP | abi::SHT_SYMTAB_SHNDX => true,
+                abi::SHT_STRTAB => !is_loaded,
+                abi::SHT_REL | abi::SHT_RELA => header.sh_info(endian) != 0,
                 _ => false,
             }
         };
@@ -147,14 +144,14 @@ impl Parsed {
         for (index, header) in (0..).zip(headers) {
             let position = if is_table(header) { NOT_A_SECTION } else { self.sections.len() as u32 };
             self.object.positions.push(position);
-            match header.sh_type(endian).0 {
-                kind::SYMTAB => {
+            match header.sh_type(endian) {
+                abi::SHT_SYMTAB => {
                     self.object.symbol_table = contents(index)?;
                     self.object.strings = contents(header.sh_link(endian))?;
                     self.object.first_global = header.sh_info(endian).min(self.object.symbol_count());
                 }
-                kind::SYMTAB_SHNDX => self.object.wide_indexes = contents(index)?,
-                kind::CREL => return Err("it has compact relocations; build it without --crel".into()),
+                abi::SHT_SYMTAB_SHNDX => self.object.wide_indexes = contents(index)?,
+                abi::SHT_CREL => return Err("it has compact relocations; build it without --crel".into()),
                 _ if position == NOT_A_SECTION => {}
                 kind => {
                     let name = string_at(names, header.sh_name(endian))
@@ -170,16 +167,17 @@ impl Parsed {
         }
         // These refer to other sections, which may come later in the file.
         for (index, header) in (0..).zip(headers) {
-            match header.sh_type(endian).0 {
-                kind @ (kind::REL | kind::RELA) if self.is_relocatable => {
+            match header.sh_type(endian) {
+                kind @ (abi::SHT_REL | abi::SHT_RELA) if self.is_relocatable => {
                     if let Some(section) = self.section_mut(header.sh_info(endian)) {
                         if !section.relocation_bytes.is_empty() {
                             return Err(format!("`{}` has two tables of relocations", text(section.name)));
                         }
-                        (section.relocation_bytes, section.explicit_addends) = (contents(index)?, kind == kind::RELA);
+                        (section.relocation_bytes, section.explicit_addends) =
+                            (contents(index)?, kind == abi::SHT_RELA);
                     }
                 }
-                kind::GROUP => self
+                abi::SHT_GROUP => self
                     .add_group(index, contents(index)?, header.sh_info(endian))
                     .ok_or_else(|| format!("group {index} is invalid"))?,
                 _ if header.sh_flags(endian).0 & u64::from(Flags::LINK_ORDER.0) != 0 => {
@@ -213,7 +211,7 @@ impl Parsed {
         section.check_extent()?;
         section.role = if is_debug {
             Role::Debug
-        } else if section.kind == kind::ATTRIBUTES {
+        } else if section.kind == ATTRIBUTES {
             self.object.attributes = section.data;
             Role::Consumed
         } else if name == b".eh_frame" {
@@ -252,7 +250,7 @@ impl Parsed {
         let (flags, members) = words.split_at_checked(4)?;
         let symbol = self.object.symbol(symbol_index)?;
         let signature = match symbol.site {
-            RawSite::Section(index) if symbol.kind == SymbolKind::SECTION => self.section_mut(index)?.name,
+            RawSite::Section(index) if symbol.kind == abi::STT_SECTION => self.section_mut(index)?.name,
             _ => self.object.symbol_name(&symbol),
         };
         let group = Some(self.object.groups.len() as u32);

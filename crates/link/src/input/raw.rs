@@ -2,24 +2,9 @@
 //! faults of a copy.
 
 use barelink_image::Encoding;
+use barelink_image::elf::abi;
 
 use crate::bytes::Bytes;
-
-/// `STT_*`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct SymbolKind(pub u8);
-
-impl SymbolKind {
-    pub const NONE: Self = Self(0);
-    pub const OBJECT: Self = Self(1);
-    pub const FUNCTION: Self = Self(2);
-    pub const SECTION: Self = Self(3);
-    pub const FILE: Self = Self(4);
-    pub const THREAD_LOCAL: Self = Self(6);
-    pub const INDIRECT_FUNCTION: Self = Self(10);
-    /// Old ARM assemblers mark Thumb functions by this type, not by an odd value.
-    pub const OLD_THUMB_FUNCTION: Self = Self(13);
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RawSite {
@@ -37,7 +22,7 @@ pub struct RawSymbol {
     pub value: u64,
     pub size: u64,
     pub site: RawSite,
-    pub kind: SymbolKind,
+    pub kind: abi::SymbolType,
     pub binding: u8,
     pub other: u8,
     pub thumb: bool,

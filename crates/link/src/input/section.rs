@@ -1,35 +1,14 @@
 //! An input section.
 
 use barelink_image::Encoding;
+use barelink_image::elf::abi;
 
 use super::Relocations;
 use crate::bytes::{Bytes, text};
 use crate::ids::{FileId, SectionId};
 
-/// `SHT_*`.
-pub mod kind {
-    pub const NULL: u32 = 0;
-    pub const PROGBITS: u32 = 1;
-    pub const SYMTAB: u32 = 2;
-    pub const STRTAB: u32 = 3;
-    pub const RELA: u32 = 4;
-    pub const HASH: u32 = 5;
-    pub const DYNAMIC: u32 = 6;
-    pub const NOTE: u32 = 7;
-    pub const NOBITS: u32 = 8;
-    pub const REL: u32 = 9;
-    pub const DYNSYM: u32 = 11;
-    pub const INIT_ARRAY: u32 = 14;
-    pub const FINI_ARRAY: u32 = 15;
-    pub const PREINIT_ARRAY: u32 = 16;
-    pub const GROUP: u32 = 17;
-    pub const SYMTAB_SHNDX: u32 = 18;
-    pub const CREL: u32 = 0x4000_0014;
-    pub const GNU_HASH: u32 = 0x6fff_fff6;
-    pub const ARM_EXIDX: u32 = 0x7000_0001;
-    /// The same number on ARM and RISC-V.
-    pub const ATTRIBUTES: u32 = 0x7000_0003;
-}
+/// The type of a section of build attributes, which has the same number on ARM and RISC-V.
+pub const ATTRIBUTES: abi::SectionType = abi::SHT_ARM_ATTRIBUTES;
 
 /// `SHF_*`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -115,7 +94,7 @@ pub struct InputSection {
     pub data: Bytes,
     pub(super) relocation_bytes: Bytes,
     pub size: u64,
-    pub kind: u32,
+    pub kind: abi::SectionType,
     pub flags: Flags,
     pub file: FileId,
     /// The section that this one describes, under `SHF_LINK_ORDER`.
@@ -131,7 +110,7 @@ pub struct InputSection {
 
 impl InputSection {
     /// An empty section with no relocations.
-    pub fn new(file: FileId, name: Bytes, kind: u32, flags: Flags, alignment: u64, role: Role) -> Self {
+    pub fn new(file: FileId, name: Bytes, kind: abi::SectionType, flags: Flags, alignment: u64, role: Role) -> Self {
         Self {
             name,
             data: &[],

@@ -15,17 +15,17 @@ mod verify;
 
 use barelink_diag::catalog::link::SCRIPT_VALUE;
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::elf::abi;
 use barelink_image::{LoadAddress, RunAddress};
 use barelink_script::eval::Value;
 
 pub use entry::{FALLBACK_ENTRY, entry_point};
-pub use segments::{Segment, segment_kind};
+pub use segments::Segment;
 pub use spill::{spill, warn_of_further_matches};
 pub use verify::verify;
 
 use crate::bytes::{Bytes, Map};
 use crate::ids::{AssignId, IdVec, OutputId, RegionId, SectionId, SlotId};
-use crate::input::SymbolKind;
 use crate::log::Log;
 use crate::pieces::Shapes;
 use crate::plan::{Part, Traits};
@@ -72,7 +72,7 @@ pub struct SlotValue {
     /// The section that the symbol table gives it; `None` for an absolute symbol.
     pub home: Option<OutputId>,
     /// Taken over from the one symbol that its expression names.
-    pub kind: SymbolKind,
+    pub kind: abi::SymbolType,
     pub thumb: bool,
     value: Value<OutputId>,
 }

@@ -1,5 +1,6 @@
 //! One run through the script's statements.
 
+use barelink_image::elf::abi;
 use barelink_script::Span;
 use barelink_script::ast::{Assertion, Expr, UnaryOp};
 use barelink_script::eval::{Kind, Problem, Settings, Value, address_of, check_assertion, evaluate};
@@ -7,7 +8,6 @@ use barelink_script::eval::{Kind, Problem, Settings, Value, address_of, check_as
 use super::{Layout, RegionUse, SlotValue};
 use crate::bytes::{Bytes, Map};
 use crate::ids::{AssignId, Id, IdVec, OutputId, RegionId, SlotId};
-use crate::input::SymbolKind;
 use crate::pieces::Shapes;
 use crate::plan::Traits;
 use crate::script::Statement;
@@ -37,7 +37,7 @@ pub enum Trouble {
 #[derive(Clone, Copy)]
 pub enum Named {
     None,
-    One(SymbolKind, bool),
+    One(abi::SymbolType, bool),
     Several,
 }
 
@@ -285,7 +285,7 @@ impl Pass<'_> {
                     Stop(_) => (Value::relative(output, size), Some(output)),
                     _ => (Value::relative(output, 0), Some(output)),
                 };
-                SlotValue { address: address_of(value, self), home, kind: SymbolKind::NONE, thumb: false, value }
+                SlotValue { address: address_of(value, self), home, kind: abi::STT_NOTYPE, thumb: false, value }
             });
         }
     }

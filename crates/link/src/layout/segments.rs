@@ -1,33 +1,20 @@
 //! Groups output sections into segments, as `PHDRS` says or else by their addresses.
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 use barelink_script::ast;
 
 use super::Placed;
 use crate::bytes::text;
 use crate::ids::OutputId;
-use crate::input::{Machine, Made, kind};
+use crate::input::{Machine, Made};
 use crate::options::Paging;
 use crate::plan::Traits;
 use crate::view::View;
 
-/// `PT_*`.
-pub mod segment_kind {
-    pub const LOAD: u32 = 1;
-    pub const DYNAMIC: u32 = 2;
-    pub const INTERPRETER: u32 = 3;
-    pub const NOTE: u32 = 4;
-    pub const PROGRAM_HEADERS: u32 = 6;
-    pub const THREAD_LOCAL: u32 = 7;
-    pub const EH_FRAME: u32 = 0x6474_e550;
-    pub const STACK: u32 = 0x6474_e551;
-    pub const ARM_EXIDX: u32 = 0x7000_0001;
-    pub const RISCV_ATTRIBUTES: u32 = 0x7000_0003;
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Segment {
-    pub kind: u32,
+    pub kind: abi::ProgramType,
     pub sections: Vec<OutputId>,
     /// `None` where they follow from the sections.
     pub flags: Option<u32>,
@@ -37,7 +24,7 @@ pub struct Segment {
 }
 
 impl Segment {
-    fn of(kind: u32, sections: impl IntoIterator<Item = OutputId>) -> Self {
+    fn of(kind: abi::ProgramType, sections: impl IntoIterator<Item = OutputId>) -> Self {
         Self { kind, sections: sections.into_iter().collect(), ..Self::default() }
     }
 }
@@ -52,18 +39,13 @@ pub fn build(view: &View) -> Result<Vec<Segment>> {
     let mut segments =
         if view.loaded.script.segments.is_empty() { automatic(view, allocated.clone()) } else { declared(view)? };
     let extra = match view.loaded.format.machine {
-        Machine::Arm => allocated
-            .iter()
-            .find(|&&id| view.plan.outputs[id].name == b".ARM.exidx")
-            .map(|&id| (segment_kind::ARM_EXIDX, id)),
-        Machine::Rv32 | Machine::Rv64 => {
-            output_of(view, Made::Attributes).map(|id| (segment_kind::RISCV_ATTRIBUTES, id))
+        Machine::Arm => {
+            allocated.iter().find(|&&id| view.plan.outputs[id].name == b".ARM.exidx").map(|&id| (abi::PT_ARM_EXIDX, id))
         }
+        Machine::Rv32 | Machine::Rv64 => output_of(view, Made::Attributes).map(|id| (abi::PT_RISCV_ATTRIBUTES, id)),
     };
     if let Some((kind, id)) = extra.filter(|extra| segments.iter().all(|segment| segment.kind != extra.0)) {
-        let leading = segments
-            .iter()
-            .take_while(|segment| matches!(segment.kind, segment_kind::PROGRAM_HEADERS | segment_kind::INTERPRETER));
+        let leading = segments.iter().take_while(|segment| matches!(segment.kind, abi::PT_PHDR | abi::PT_INTERP));
         segments.insert(leading.count(), Segment::of(kind, [id]));
     }
     Ok(segments)
@@ -77,7 +59,7 @@ fn declared(view: &View) -> Result<Vec<Segment>> {
     let (script, plan) = (&view.loaded.script, view.plan);
     let mut segments: Vec<_> = (script.segments.iter().zip(&view.layout.segment_values))
         .map(|(syntax, &(kind, load_address, flags))| Segment {
-            kind: kind as u32,
+            kind: abi::ProgramType(kind as u32),
             sections: Vec::new(),
             flags: flags.map(|flags| flags as u32),
             load_address,
@@ -85,8 +67,7 @@ fn declared(view: &View) -> Result<Vec<Segment>> {
             has_program_headers: syntax.program_headers,
         })
         .collect();
-    let loads =
-        script.segments.iter().zip(&segments).filter(|entry| entry.1.kind == segment_kind::LOAD).map(|entry| entry.0);
+    let loads = script.segments.iter().zip(&segments).filter(|entry| entry.1.kind == abi::PT_LOAD).map(|entry| entry.0);
     let has_headers = |segment: &&&ast::Segment| segment.file_header || segment.program_headers;
     if let Some(late) = loads.skip_while(has_headers).find(has_headers) {
         return Err(script.error(late.name.span, "only the first load segments can hold the ELF headers"));
@@ -106,14 +87,14 @@ fn declared(view: &View) -> Result<Vec<Segment>> {
             let is_inherited = own.is_empty();
             let is_loaded = placed.traits.has(Traits::ALLOCATED)
                 && !(is_inherited && plan.outputs[id].syntax.kind == ast::SectionKind::NoLoad);
-            if is_loaded && !(is_inherited && segment.kind == segment_kind::INTERPRETER)
-                || !is_inherited && segment.kind != segment_kind::LOAD
+            if is_loaded && !(is_inherited && segment.kind == abi::PT_INTERP)
+                || !is_inherited && segment.kind != abi::PT_LOAD
             {
                 segment.sections.push(id);
             }
         }
     }
-    for segment in segments.iter_mut().filter(|segment| segment.kind == segment_kind::LOAD) {
+    for segment in segments.iter_mut().filter(|segment| segment.kind == abi::PT_LOAD) {
         segment.sections.sort_by_key(|&id| storage_order(&view.layout.outputs[id]));
     }
     Ok(segments)
@@ -134,12 +115,12 @@ fn automatic(view: &View, mut sections: Vec<OutputId>) -> Vec<Segment> {
     sections.sort_by_key(|&id| storage_order(&outputs[id]));
     let mut segments = Vec::new();
     if let Some(id) = output_of(view, Made::Interpreter).filter(|_| view.layout.reserves_headers()) {
-        segments.push(Segment { has_program_headers: true, ..Segment::of(segment_kind::PROGRAM_HEADERS, []) });
-        segments.push(Segment::of(segment_kind::INTERPRETER, [id]));
+        segments.push(Segment { has_program_headers: true, ..Segment::of(abi::PT_PHDR, []) });
+        segments.push(Segment::of(abi::PT_INTERP, [id]));
     }
     segments.extend(loads(view, &sections));
-    segments.extend(output_of(view, Made::Dynamic).map(|id| Segment::of(segment_kind::DYNAMIC, [id])));
-    let is_note = |id: OutputId| view.plan.outputs[id].kind(outputs[id].traits) == kind::NOTE;
+    segments.extend(output_of(view, Made::Dynamic).map(|id| Segment::of(abi::PT_DYNAMIC, [id])));
+    let is_note = |id: OutputId| view.plan.outputs[id].kind(outputs[id].traits) == abi::SHT_NOTE;
     let continues = |a: &OutputId, b: &OutputId| {
         let (first, second) = (&outputs[*a], &outputs[*b]);
         is_note(*a)
@@ -151,17 +132,15 @@ fn automatic(view: &View, mut sections: Vec<OutputId>) -> Vec<Segment> {
         sections
             .chunk_by(continues)
             .filter(|run| is_note(run[0]))
-            .map(|run| Segment::of(segment_kind::NOTE, run.iter().copied())),
+            .map(|run| Segment::of(abi::PT_NOTE, run.iter().copied())),
     );
-    let thread_local = Segment::of(
-        segment_kind::THREAD_LOCAL,
-        sections.iter().copied().filter(|&id| outputs[id].traits.has(Traits::THREAD_LOCAL)),
-    );
+    let thread_local =
+        Segment::of(abi::PT_TLS, sections.iter().copied().filter(|&id| outputs[id].traits.has(Traits::THREAD_LOCAL)));
     segments.extend(Some(thread_local).filter(|segment| !segment.sections.is_empty()));
-    segments.extend(output_of(view, Made::EhFrameHeader).map(|id| Segment::of(segment_kind::EH_FRAME, [id])));
+    segments.extend(output_of(view, Made::EhFrameHeader).map(|id| Segment::of(abi::PT_GNU_EH_FRAME, [id])));
     let asked = view.loaded.inputs.files.iter().filter_map(|file| file.executable_stack).max();
     if let Some(executable) = view.options.executable_stack.or(asked).or(view.options.stack_size.map(|_| false)) {
-        segments.push(Segment { flags: Some(6 | u32::from(executable)), ..Segment::of(segment_kind::STACK, []) });
+        segments.push(Segment { flags: Some(6 | u32::from(executable)), ..Segment::of(abi::PT_GNU_STACK, []) });
     }
     segments
 }
@@ -191,7 +170,7 @@ fn loads(view: &View, sections: &[OutputId]) -> Vec<Segment> {
         is_writable = (continues && is_writable) || !next.traits.has(Traits::READ_ONLY);
         match segments.last_mut().filter(|_| continues) {
             Some(segment) => segment.sections.push(id),
-            None => segments.push(Segment::of(segment_kind::LOAD, [id])),
+            None => segments.push(Segment::of(abi::PT_LOAD, [id])),
         }
     }
     // Unless the script left room for them, the headers would be loaded over whatever lies below the image.

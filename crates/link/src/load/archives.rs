@@ -7,13 +7,14 @@
 use std::collections::BTreeMap;
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 
 use super::Loader;
 use super::files::{BATCH, PARALLEL_RUN};
 use super::requests::Request;
 use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{FileId, SymbolId};
-use crate::input::{Archive, FileName, Inputs, MemberOffset, Origin, Parsed, RawSite, SymbolKind, parse_object};
+use crate::input::{Archive, FileName, Inputs, MemberOffset, Origin, Parsed, RawSite, parse_object};
 use crate::parallel;
 use crate::symbols::Site;
 
@@ -217,6 +218,6 @@ fn initialises(member: &Parsed, name: &[u8]) -> bool {
     position.and_then(|position| object.symbol(object.first_global + position as u32)).is_some_and(|symbol| {
         !matches!(symbol.site, RawSite::Undefined | RawSite::Common)
             && !symbol.is_weak()
-            && symbol.kind != SymbolKind::FUNCTION
+            && symbol.kind != abi::STT_FUNC
     })
 }

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use barelink_image::elf::abi;
+
 use super::Loader;
 use crate::bytes::Map;
-use crate::input::{Flags, InputSection, Role, SymbolKind, kind};
+use crate::input::{Flags, InputSection, Role};
 use crate::options::CommonOrder;
 use crate::symbols::{Definition, Site};
 
@@ -27,19 +29,19 @@ impl Loader<'_> {
         for id in commons {
             let symbol = &mut symbols.all[id];
             let Some(file) = symbol.file else { continue };
-            let is_thread_local = symbol.own.kind == SymbolKind::THREAD_LOCAL;
+            let is_thread_local = symbol.own.kind == abi::STT_TLS;
             let section = *sections.entry((file, is_thread_local)).or_insert_with(|| {
                 let (name, extra) =
                     if is_thread_local { (".tcommon", Flags::THREAD_LOCAL) } else { ("COMMON", Flags::NONE) };
                 let flags = Flags::ALLOC | Flags::WRITE | extra;
-                loaded.inputs.attach(InputSection::new(file, name.as_bytes(), kind::NOBITS, flags, 1, Role::Common))
+                loaded.inputs.attach(InputSection::new(file, name.as_bytes(), abi::SHT_NOBITS, flags, 1, Role::Common))
             });
             let space = &mut loaded.inputs.sections[section];
             let alignment = symbol.own.value.clamp(1, 1 << 31).next_power_of_two();
             let value = space.size.next_multiple_of(alignment);
             space.size = value.saturating_add(symbol.size).min(1 << 48);
             space.alignment_log2 = space.alignment_log2.max(alignment.ilog2() as u8);
-            let kind = if is_thread_local { SymbolKind::THREAD_LOCAL } else { SymbolKind::OBJECT };
+            let kind = if is_thread_local { abi::STT_TLS } else { abi::STT_OBJECT };
             symbol.own = Definition { site: Site::Section(section), value, kind, thumb: false };
         }
     }

@@ -6,13 +6,14 @@
 
 use barelink_diag::catalog::link::LINK_TIME_OPTIMISATION;
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::elf::abi;
 
 use super::Loader;
 use super::files::{Opened, open};
 use super::requests::{Lookup, Request};
 use crate::bytes::Hashed;
 use crate::ids::{FileId, SymbolId};
-use crate::input::{Object, Origin, Parsed, RawSite, RawSymbol, SymbolKind};
+use crate::input::{Object, Origin, Parsed, RawSite, RawSymbol};
 use crate::lto::{Addition, Plugin, Resolution};
 use crate::options::InputMode;
 use crate::symbols::{Definition, Site};
@@ -68,7 +69,7 @@ impl Loader<'_> {
                 true => Site::Common,
                 false => Site::Absolute,
             };
-            let (kind, binding) = (SymbolKind::NONE, 1 + u8::from(symbol.is_weak));
+            let (kind, binding) = (abi::STT_NOTYPE, 1 + u8::from(symbol.is_weak));
             let raw = RawSymbol {
                 name_offset: 0,
                 value: 0,

@@ -2,12 +2,13 @@
 
 use barelink_diag::catalog::link::{INPUT_WARNING, UNSUPPORTED};
 use barelink_diag::{Diagnostic, Result, demangle};
+use barelink_image::elf::abi;
 use hashbrown::hash_map::Entry;
 
 use super::{Duplicate, Loader};
 use crate::bytes::{Hashed, Map, text};
 use crate::ids::{FileId, SymbolId};
-use crate::input::{Flags, InputSection, Origin, Parsed, RawSymbol, Role, SymbolKind};
+use crate::input::{Flags, InputSection, Origin, Parsed, RawSymbol, Role};
 use crate::options::Strip;
 use crate::symbols::{Definition, Site};
 
@@ -39,7 +40,7 @@ impl Loader<'_> {
         for (index, &name) in (first_global..).zip(&parsed.global_names) {
             let object = &self.loaded.inputs.files[file];
             let Some(raw) = object.symbol(index) else { break };
-            if raw.kind == SymbolKind::INDIRECT_FUNCTION {
+            if raw.kind == abi::STT_GNU_IFUNC {
                 let message = format!(
                     "`{}` in `{}` is an indirect function, which needs a loader",
                     demangle(name.bytes),

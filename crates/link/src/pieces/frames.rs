@@ -3,10 +3,12 @@
 
 use std::ops::Range;
 
+use barelink_image::elf::abi;
+
 use super::{Edit, Shapes};
 use crate::bytes::Map;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Made, Relocation, Role, kind, word_at};
+use crate::input::{Flags, InputSection, Made, Relocation, Role, word_at};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::plan::Plan;
@@ -229,8 +231,14 @@ impl Frames {
     pub fn add_header(&self, options: &Options, loaded: &mut Loaded) {
         if options.eh_frame_hdr && !self.0.is_empty() {
             let (host, role) = (loaded.inputs.host(), Role::Made(Made::EhFrameHeader));
-            let id =
-                loaded.inputs.attach(InputSection::new(host, b".eh_frame_hdr", kind::PROGBITS, Flags::ALLOC, 4, role));
+            let id = loaded.inputs.attach(InputSection::new(
+                host,
+                b".eh_frame_hdr",
+                abi::SHT_PROGBITS,
+                Flags::ALLOC,
+                4,
+                role,
+            ));
             loaded
                 .symbols
                 .supply_hidden(b"__GNU_EH_FRAME_HDR", Definition { site: Site::Section(id), ..Definition::default() });

@@ -2,13 +2,15 @@
 //!
 //! Sections merge with those of the same output section, entry size and alignment.
 
+use barelink_image::elf::abi;
+
 use super::Shapes;
 use super::debug_strings::make_unique;
 use super::pool::Pool;
 use crate::dialect::Dialect;
 use crate::grouping;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Inputs, Role, kind};
+use crate::input::{Flags, InputSection, Inputs, Role};
 use crate::parallel;
 use crate::plan::Plan;
 
@@ -45,7 +47,7 @@ pub fn merge(inputs: &Inputs, plan: &Plan, dialect: Dialect, shapes: &mut Shapes
 fn is_mergeable(section: &InputSection) -> bool {
     let (entry, alignment) = (u64::from(section.entry_size), section.alignment());
     section.flags.has(Flags::MERGE)
-        && section.kind != kind::NOBITS
+        && section.kind != abi::SHT_NOBITS
         && section.relocations().is_empty()
         && entry > 0
         && section.size > 0

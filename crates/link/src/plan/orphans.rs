@@ -5,6 +5,7 @@
 
 use barelink_diag::catalog::link::PLACEMENT;
 use barelink_diag::{Diagnostic, Severity};
+use barelink_image::elf::abi;
 use barelink_script::ast::{self, Constraint, Expr, Query};
 
 use super::sequence::{Position, Sequence};
@@ -12,7 +13,7 @@ use super::{Output, Plan, Traits};
 use crate::assign::stays_apart;
 use crate::bytes::{Bytes, Map, keep, text};
 use crate::ids::{FileId, Id, IdVec, OutputId, SectionId};
-use crate::input::{Flags, InputSection, Machine, Made, Role, kind};
+use crate::input::{Flags, InputSection, Machine, Made, Role};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Orphans};
@@ -36,11 +37,11 @@ impl Class {
         Some(match section.kind {
             _ if traits.has(Traits::DEBUG) => return None,
             _ if !traits.has(Traits::ALLOCATED) => Self::Unallocated,
-            kind::NOTE => Self::Note,
+            abi::SHT_NOTE => Self::Note,
             _ if traits.has(Traits::THREAD_LOCAL) => Self::ThreadData,
-            kind::NOBITS => Self::Zeroed,
+            abi::SHT_NOBITS => Self::Zeroed,
             _ if !traits.has(Traits::READ_ONLY) => Self::Data,
-            kind::REL | kind::RELA => Self::Relocations,
+            abi::SHT_REL | abi::SHT_RELA => Self::Relocations,
             _ if traits.has(Traits::CODE) => Self::Code,
             _ => Self::Constants,
         })
@@ -97,7 +98,7 @@ struct Placer<'p, 's> {
     by_name: Map<Bytes, Vec<Anchor>>,
     classes: Map<Class, ClassState>,
     /// What the orphans of one name and type come to together, which decides where the first of them goes.
-    joint_traits: Map<(Bytes, u32, bool), Traits>,
+    joint_traits: Map<(Bytes, abi::SectionType, bool), Traits>,
     blank: &'static ast::OutputSection<'static>,
 }
 
@@ -165,8 +166,8 @@ impl Placer<'_, '_> {
         let name: Bytes = match (section.role, section.kind) {
             (Role::Common, _) if traits.has(Traits::THREAD_LOCAL) => b".tbss",
             (Role::Common, _) => b".bss",
-            (Role::Made(_), kind::REL) => b".rel.dyn",
-            (Role::Made(_), kind::RELA) => b".rela.dyn",
+            (Role::Made(_), abi::SHT_REL) => b".rel.dyn",
+            (Role::Made(_), abi::SHT_RELA) => b".rela.dyn",
             _ => section.name,
         };
         let is_apart = self.options.unique_orphans || stays_apart(self.options, self.loaded, id);

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use barelink_image::elf::abi;
 use barelink_script::ast::{self, Expr, SectionKind, Word};
 
 use super::Traits;
 use crate::bytes::Bytes;
 use crate::ids::{RegionId, RuleId, SectionId};
-use crate::input::{Flags, InputSection, Machine, kind};
+use crate::input::{Flags, InputSection, Machine};
 use crate::script::{Item, OverlayPart};
 
 #[derive(Clone)]
@@ -34,9 +35,9 @@ pub struct Output {
     pub first_input: Option<SectionId>,
     pub alignment: u64,
     /// The `SHT_*` of its inputs, or `NULL`.
-    pub input_kind: u32,
+    pub input_kind: abi::SectionType,
     /// The first input's `SHT_*`, if the script left its flags as they were.
-    pub(super) inherited_kind: u32,
+    pub(super) inherited_kind: abi::SectionType,
     /// The `SHF_*` that [`Self::traits`] does not cover.
     pub extra_flags: Flags,
     pub entry_size: u32,
@@ -59,8 +60,8 @@ impl Output {
             traits: Traits::NONE,
             first_input: None,
             alignment: 1,
-            input_kind: kind::NULL,
-            inherited_kind: kind::NULL,
+            input_kind: abi::SHT_NULL,
+            inherited_kind: abi::SHT_NULL,
             extra_flags: Flags::NONE,
             entry_size: 0,
             is_pinned: false,
@@ -78,7 +79,7 @@ impl Output {
     }
 
     pub(super) fn is_loaded_note(&self) -> bool {
-        self.input_kind == kind::NOTE && self.traits.has(Traits::LOADED)
+        self.input_kind == abi::SHT_NOTE && self.traits.has(Traits::LOADED)
     }
 
     #[inline]
@@ -102,7 +103,7 @@ impl Output {
             (self.extra_flags, self.entry_size) = (section.flags.only(MERGING | SHARED), section.entry_size);
             self.add_traits(traits);
             let is_unchanged = self.traits == traits && self.syntax.kind != SectionKind::NoLoad;
-            self.inherited_kind = if is_unchanged { section.kind } else { kind::NULL };
+            self.inherited_kind = if is_unchanged { section.kind } else { abi::SHT_NULL };
         } else {
             self.add_traits(traits - Traits::READ_ONLY);
             let merges_alike =
@@ -112,47 +113,47 @@ impl Output {
             self.entry_size *= u32::from(self.entry_size == section.entry_size);
         }
         self.extra_flags = self.extra_flags | section.flags.only(Flags::RETAIN);
-        if self.input_kind == kind::NULL {
+        if self.input_kind == abi::SHT_NULL {
             self.input_kind = section.kind;
         } else if self.input_kind != section.kind
-            && section.kind != kind::NULL
-            && section.kind != kind::NOBITS
-            && (self.input_kind == kind::NOBITS || section.size > 0)
+            && section.kind != abi::SHT_NULL
+            && section.kind != abi::SHT_NOBITS
+            && (self.input_kind == abi::SHT_NOBITS || section.size > 0)
         {
-            self.input_kind = kind::PROGBITS;
+            self.input_kind = abi::SHT_PROGBITS;
         }
         self.alignment = self.alignment.max(section.alignment());
     }
 
     /// The `SHT_*` that it has for orphans, which join only a section of their own type and prefer one as a neighbour.
-    pub(super) fn kind_for_orphans(&self, machine: Machine) -> u32 {
+    pub(super) fn kind_for_orphans(&self, machine: Machine) -> abi::SectionType {
         let is_named = |stem: &&[u8]| self.name.strip_prefix(*stem).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
         match (self.array_kind(), self.first_input) {
             (Some(kind), _) => kind,
             // GNU ld takes any such name for relocations, Atmel's `.relocate` too.
-            _ if machine == Machine::Arm && self.name.starts_with(b".rel") => kind::REL,
-            (_, None) if [&b".text"[..], b".rodata", b".data"].iter().any(is_named) => kind::PROGBITS,
+            _ if machine == Machine::Arm && self.name.starts_with(b".rel") => abi::SHT_REL,
+            (_, None) if [&b".text"[..], b".rodata", b".data"].iter().any(is_named) => abi::SHT_PROGBITS,
             _ => self.inherited_kind,
         }
     }
 
-    fn array_kind(&self) -> Option<u32> {
+    fn array_kind(&self) -> Option<abi::SectionType> {
         let by_name = [
-            (".init_array", kind::INIT_ARRAY),
-            (".fini_array", kind::FINI_ARRAY),
-            (".preinit_array", kind::PREINIT_ARRAY),
+            (".init_array", abi::SHT_INIT_ARRAY),
+            (".fini_array", abi::SHT_FINI_ARRAY),
+            (".preinit_array", abi::SHT_PREINIT_ARRAY),
         ];
         by_name.iter().find(|entry| entry.0.as_bytes() == self.name).map(|entry| entry.1)
     }
 
     /// Its `SHT_*`, given its final traits.
-    pub fn kind(&self, traits: Traits) -> u32 {
+    pub fn kind(&self, traits: Traits) -> abi::SectionType {
         match (&self.syntax.elf_type, self.input_kind) {
-            (Some(Expr::Number(kind)), _) => *kind as u32,
+            (Some(Expr::Number(kind)), _) => abi::SectionType(*kind as u32),
             _ if !traits.has(Traits::CONTENTS) && (traits.has(Traits::ALLOCATED) || self.first_input.is_some()) => {
-                kind::NOBITS
+                abi::SHT_NOBITS
             }
-            (_, kind::NULL | kind::NOBITS | kind::PROGBITS) => self.array_kind().unwrap_or(kind::PROGBITS),
+            (_, abi::SHT_NULL | abi::SHT_NOBITS | abi::SHT_PROGBITS) => self.array_kind().unwrap_or(abi::SHT_PROGBITS),
             (_, kind) => kind,
         }
     }

@@ -2,7 +2,9 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Sub};
 
-use crate::input::{Flags, InputSection, Role, kind};
+use barelink_image::elf::abi;
+
+use crate::input::{Flags, InputSection, Role};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traits(u8);
@@ -21,7 +23,7 @@ impl Traits {
 
     #[inline]
     pub fn of(section: &InputSection) -> Self {
-        let has_contents = section.kind != kind::NOBITS;
+        let has_contents = section.kind != abi::SHT_NOBITS;
         let is_loaded = section.is_allocated() && has_contents;
         Self::ALLOCATED.when(section.is_allocated())
             | Self::LOADED.when(is_loaded)

@@ -3,7 +3,7 @@
 use crate::bytes::Bytes;
 use crate::gc::Cause;
 use crate::ids::{FileId, IdVec, SectionId};
-use crate::input::{Flags, Group, InputSection, Made, Object, Role, kind};
+use crate::input::{ATTRIBUTES, Flags, Group, InputSection, Made, Object, Role};
 use crate::view::View;
 
 const STACK_NOTE: Bytes = b".note.GNU-stack";
@@ -128,7 +128,7 @@ impl<'v> Leftovers<'v> {
 }
 
 fn is_attributes(section: &InputSection) -> bool {
-    section.kind == kind::ATTRIBUTES && section.role == Role::Consumed
+    section.kind == ATTRIBUTES && section.role == Role::Consumed
 }
 
 /// `--print-gc-sections`.

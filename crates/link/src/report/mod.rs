@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use barelink_diag::catalog::general::USAGE;
 use barelink_diag::{Diagnostic, Result, demangle};
 use barelink_image::OutputFile;
+use barelink_image::elf::abi;
 
 pub use faults::{explain_duplicates, explain_faults};
 pub use map::EarlyNames;
@@ -21,7 +22,6 @@ pub use map::EarlyNames;
 use crate::bytes::{Bytes, text, to_path};
 use crate::deliver::{is_an_input, output_path, remove_in_background};
 use crate::ids::SectionId;
-use crate::input::SymbolKind;
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::Options;
@@ -105,7 +105,7 @@ pub fn symbol_label(loaded: &Loaded, user: SectionId, index: u32) -> String {
     let file = loaded.inputs.file_of(user);
     let name = file.global(index).map(|id| loaded.symbols[id].name).or_else(|| {
         let symbol = file.symbol(index)?;
-        let section = Definition::of(file, &symbol).section().filter(|_| symbol.kind == SymbolKind::SECTION);
+        let section = Definition::of(file, &symbol).section().filter(|_| symbol.kind == abi::STT_SECTION);
         Some(section.map_or(file.symbol_name(&symbol), |id| loaded.inputs.sections[id].name))
     });
     demangle(name.unwrap_or_default()).into_owned()

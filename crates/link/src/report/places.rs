@@ -5,13 +5,14 @@ use std::path::Path;
 
 use barelink_diag::{Diagnostic, Excerpt, demangle};
 use barelink_image::dwarf::{AddressSpace, Declarations};
+use barelink_image::elf::abi;
 use barelink_image::{Elf, InputFile, SourceLines};
 use barelink_script::Span;
 use barelink_script::matcher::Matcher;
 
 use crate::bytes::{Map, keep};
 use crate::ids::{FileId, SectionId};
-use crate::input::{Object, RawSymbol, SymbolKind};
+use crate::input::{Object, RawSymbol};
 use crate::load::Loaded;
 use crate::script::Rule;
 use crate::symbols::Definition;
@@ -21,7 +22,7 @@ const MAX_QUOTED_LINE: usize = 400;
 
 /// Whether the symbol is one that a programmer named.
 pub fn is_named(file: &Object, symbol: &RawSymbol) -> bool {
-    !matches!(symbol.kind, SymbolKind::SECTION | SymbolKind::FILE)
+    !matches!(symbol.kind, abi::STT_SECTION | abi::STT_FILE)
         && !matches!(file.symbol_name(symbol), [] | [b'$', ..] | [b'.', b'L', ..])
 }
 

@@ -4,6 +4,8 @@
 //! wherever its members refer to different classes ([`equal_nodes`]); so functions that call each other fold too.
 //! A function whose address has an identity is folded as well, but keeps a stub: one jump, at an address of its own.
 
+use barelink_image::elf::abi;
+
 use super::identity::{is_nameless, owner_of_jump_table, takes_identity};
 use super::partition::equal_nodes;
 use super::survey::{self, Survey};
@@ -11,7 +13,7 @@ use super::work::Work;
 use super::{Fold, stubs};
 use crate::bytes::{Map, Set};
 use crate::ids::{IdVec, SectionId, SymbolId};
-use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
+use crate::input::{Flags, Relocation, Role};
 use crate::pieces::Edit;
 use crate::symbols::Site;
 use crate::tables::Demand;
@@ -117,7 +119,7 @@ impl<'f, 'w> Folder<'f, 'w> {
 
     fn note_uses(&mut self, user: SectionId) {
         let (work, section) = (self.work, self.work.section(user));
-        if section.kind == kind::ARM_EXIDX && work.plan.is_placed(user) {
+        if section.kind == abi::SHT_ARM_EXIDX && work.plan.is_placed(user) {
             self.indexes.extend(section.link.map(|code| (code, user)));
         }
         for relocation in section.relocations().iter().filter(|relocation| relocation.symbol != 0) {
@@ -188,7 +190,7 @@ impl<'f, 'w> Folder<'f, 'w> {
                             Aim::Edge
                         }
                         _ => {
-                            let skip = if target.kind == SymbolKind::SECTION { addend.max(0) } else { 0 };
+                            let skip = if target.kind == abi::STT_SECTION { addend.max(0) } else { 0 };
                             let (home, place) = work.shapes.locate(to, target.value.wrapping_add_signed(skip));
                             offset = place.wrapping_add_signed(addend - skip);
                             Aim::Site(Site::Section(home))

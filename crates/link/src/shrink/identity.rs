@@ -4,10 +4,12 @@
 //! unwind tables, has no identity; nor has a Rust function, by the language's own rule. Data is always used by its
 //! address, so only that which has no name in the source is without one.
 
+use barelink_image::elf::abi;
+
 use super::survey::{Named, Survey};
 use super::work::Work;
 use crate::ids::SectionId;
-use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
+use crate::input::{Flags, Relocation, Role};
 use crate::symbols::Definition;
 
 pub fn is_made_up(symbol: &Named) -> bool {
@@ -34,7 +36,7 @@ pub fn is_nameless(work: &Work, facts: &Survey, id: SectionId) -> bool {
             || owner_of_jump_table(work, id).is_some()
     };
     facts[id].is_compiled
-        && section.kind == kind::PROGBITS
+        && section.kind == abi::SHT_PROGBITS
         && section.size > 0
         && !section.flags.has(Flags::CODE | Flags::WRITE | Flags::MERGE)
         && if symbols.is_empty() { is_literal() } else { symbols.iter().all(is_made_up) }
@@ -72,7 +74,7 @@ pub fn takes_identity(
     if work.is_transfer(relocation.kind)
         || work.is_remark(relocation.kind)
         || from.role == Role::EhFrame
-        || from.kind == kind::ARM_EXIDX
+        || from.kind == abi::SHT_ARM_EXIDX
         || from.name.starts_with(b".ARM.extab")
         || (!facts[user].symbols.is_empty() && facts[user].symbols.iter().all(is_vtable))
         || (!symbols.is_empty() && symbols.iter().all(is_rust))
@@ -80,6 +82,6 @@ pub fn takes_identity(
         return false;
     }
     let offset = target.value.wrapping_add_signed(addend) & !1;
-    let is_label = target.kind != SymbolKind::FUNCTION && symbols.iter().all(|symbol| symbol.offset != offset);
+    let is_label = target.kind != abi::STT_FUNC && symbols.iter().all(|symbol| symbol.offset != offset);
     !(is_label && (user == code || (facts[user].symbols.is_empty() && !from.is_code())))
 }

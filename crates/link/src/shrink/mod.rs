@@ -28,6 +28,7 @@ mod work;
 
 use barelink_diag::catalog::general::USAGE;
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::elf::abi;
 
 pub use init::supply;
 pub use riscv::Jump;
@@ -36,7 +37,6 @@ pub use work::Work;
 
 use crate::bytes::{Bytes, Map};
 use crate::ids::{OutputId, SectionId};
-use crate::input::SymbolKind;
 use crate::log::Log;
 use crate::target::{Fault, Target};
 use crate::view::View;
@@ -77,16 +77,16 @@ struct Label {
     /// With the Thumb bit.
     offset: u64,
     /// A function fills its section.
-    kind: SymbolKind,
+    kind: abi::SymbolType,
 }
 
 impl Label {
     fn function(name: Bytes, section: SectionId, thumb: bool) -> Self {
-        Self { name, section, offset: thumb.into(), kind: SymbolKind::FUNCTION }
+        Self { name, section, offset: thumb.into(), kind: abi::STT_FUNC }
     }
 
     fn marker(name: Bytes, section: SectionId, offset: u64) -> Self {
-        Self { name, section, offset, kind: SymbolKind::NONE }
+        Self { name, section, offset, kind: abi::STT_NOTYPE }
     }
 }
 
@@ -98,7 +98,7 @@ impl Shrunk {
     pub fn labels(&self, view: &View) -> impl Iterator<Item = crate::target::Label> {
         let placed = self.labels.iter().filter(|label| view.plan.is_placed(label.section));
         placed.map(|&Label { name, section, offset, kind }| {
-            let size = if kind == SymbolKind::FUNCTION { view.size(section) } else { 0 };
+            let size = if kind == abi::STT_FUNC { view.size(section) } else { 0 };
             crate::target::Label {
                 name,
                 section,

@@ -5,12 +5,14 @@
 
 use std::ops::Range;
 
+use barelink_image::elf::abi;
+
 use super::pack::{Item, end, pack};
 use super::survey::Survey;
 use super::work::{Trial, Work};
 use crate::bytes::Map;
 use crate::ids::SectionId;
-use crate::input::{kind, word_at};
+use crate::input::word_at;
 use crate::pieces::Edit;
 use crate::plan::Part;
 
@@ -128,7 +130,7 @@ pub fn pack_groups<K: Ord>(start: u64, blocks: &[Block], key: impl Fn(&Block) ->
 /// For code that `.ARM.exidx` can unwind, the entry's own word or else one. Neighbours with equal words share an entry.
 fn unwind_actions(work: &Work) -> Map<SectionId, u32> {
     const CANNOT_UNWIND: u32 = 1;
-    let indexes = work.allocated().map(|id| work.section(id)).filter(|section| section.kind == kind::ARM_EXIDX);
+    let indexes = work.allocated().map(|id| work.section(id)).filter(|section| section.kind == abi::SHT_ARM_EXIDX);
     let actions = indexes.filter_map(|index| {
         let word = word_at(index.data.get(4..8)?, 0, work.loaded.format.big_endian);
         let is_inline = index.size == 8 && word >> 31 == 1;

@@ -6,6 +6,7 @@
 //! address only stands in the program's own tables, or is only handed to functions of other files.
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 use barelink_image::sorting::by_reversed_text;
 
 use super::identity::{is_in_variable, is_made_up, is_nameless};
@@ -16,7 +17,7 @@ use super::work::{Trial, Work, made};
 use crate::bytes::{Bytes, Map, Set};
 use crate::grouping;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Role, SymbolKind};
+use crate::input::{Flags, InputSection, Role};
 use crate::pieces::{Edit, Piece};
 
 struct Entry {
@@ -148,7 +149,7 @@ fn mark_used(work: &Work, facts: &Survey, entries: &mut Map<SectionId, Vec<Entry
                 continue;
             };
             let addend = work.target.addend(&relocation, work.section(user).data);
-            let skip = if target.kind == SymbolKind::SECTION { addend.max(0) } else { 0 };
+            let skip = if target.kind == abi::STT_SECTION { addend.max(0) } else { 0 };
             let after = entries.partition_point(|it| u64::from(it.offset) <= target.value.wrapping_add_signed(skip));
             let entry = &mut entries[after.saturating_sub(1)];
             let is_loose = entry.alignment < entry.given_alignment

@@ -1,12 +1,14 @@
 //! The one jump that keeps a folded function an address of its own.
 
+use barelink_image::elf::abi;
+
 use super::Label;
 use super::identity::takes_identity;
 use super::survey::{self, Survey};
 use super::work::{Work, made};
 use crate::bytes::{Map, join};
 use crate::ids::SectionId;
-use crate::input::{Flags, Relocation, Role, SymbolKind};
+use crate::input::{Flags, Relocation, Role};
 use crate::symbols::{Definition, Site};
 use crate::target::{arm_types, riscv_types};
 
@@ -27,7 +29,7 @@ pub fn add(work: &mut Work, facts: &mut Survey, id: SectionId, kept: SectionId) 
     }
     let (file, flags) = (section.file, section.flags.only(Flags::ALLOC | Flags::CODE | Flags::PURE_CODE));
     let stub = work.add(made(file, section.name, flags, alignment, jump.to_vec()), Some(kept));
-    let start = Definition { site: Site::Section(kept), value: 0, kind: SymbolKind::FUNCTION, thumb: function.thumb };
+    let start = Definition { site: Site::Section(kept), value: 0, kind: abi::STT_FUNC, thumb: function.thumb };
     let symbol = work.add_symbol(file, start);
     work.set_relocations(stub, [Relocation { offset: 0, kind, symbol, addend: 0 }]);
     survey::admit(facts, stub, kept);

@@ -4,13 +4,14 @@
 //! narrower pattern say that the list is a table, or that its place matters. A compiler says the same of a section by
 //! filling it with sized functions and objects; hand-written code may run on into the next section, or count its bytes.
 
+use barelink_image::elf::abi;
 use barelink_script::ast::{Expr, InputRule, SortKey};
 
 use super::riscv::is_compressed;
 use super::work::Work;
 use crate::bytes::{Bytes, Map, Set};
 use crate::ids::{Id, IdVec, SectionId, SymbolId};
-use crate::input::{Flags, Object, Role, SymbolKind};
+use crate::input::{Flags, Object, Role};
 use crate::plan::{Output, Part, Traits};
 use crate::symbols::Definition;
 
@@ -29,7 +30,7 @@ pub struct Named {
     pub name: Bytes,
     pub offset: u64,
     pub size: u64,
-    pub kind: SymbolKind,
+    pub kind: abi::SymbolType,
     pub thumb: bool,
     pub global: Option<SymbolId>,
 }
@@ -104,18 +105,18 @@ fn note_symbols(work: &Work, file: &Object, facts: &mut Survey) {
     }
     let (mut has_source, mut has_assembly) = (false, false);
     for (index, symbol) in file.symbols() {
-        if symbol.kind == SymbolKind::FILE {
+        if symbol.kind == abi::STT_FILE {
             let ending = file.symbol_name(&symbol).rsplit(|&byte| byte == b'.').next().unwrap_or_default();
             has_source = true;
             has_assembly |= [&b"s"[..], b"sx", b"asm", b"o", b"obj"].iter().any(|own| ending.eq_ignore_ascii_case(own));
         }
-        if symbol.kind == SymbolKind::SECTION || symbol.name_offset == 0 || file.name_starts_with(&symbol, b".L") {
+        if symbol.kind == abi::STT_SECTION || symbol.name_offset == 0 || file.name_starts_with(&symbol, b".L") {
             continue;
         }
         let Some(id) = Definition::of(file, &symbol).section().filter(|&id| is_wanted(id)) else { continue };
         let (name, global) = (file.symbol_name(&symbol), file.global(index));
         match name {
-            [b'$', state, isa @ ..] if symbol.kind == SymbolKind::NONE => {
+            [b'$', state, isa @ ..] if symbol.kind == abi::STT_NOTYPE => {
                 let lacks = |extension: &[u8]| !isa.windows(extension.len()).any(|part| part == extension);
                 let is_widened = isa.starts_with(b"rv") && lacks(b"_c2") && lacks(b"_zca") && is_compressed(work, id);
                 facts[id].is_laid_out_by_hand |= *state == b'd' || is_widened;
@@ -130,7 +131,7 @@ fn note_symbols(work: &Work, file: &Object, facts: &mut Survey) {
     for id in file.sections().filter(|&id| is_wanted(id)) {
         let (section, symbols) = (work.section(id), &mut facts[id].symbols);
         symbols.sort_by_key(|symbol| (symbol.offset, u64::MAX - symbol.size, symbol.global.is_none()));
-        let kind = if section.is_code() { SymbolKind::FUNCTION } else { SymbolKind::OBJECT };
+        let kind = if section.is_code() { abi::STT_FUNC } else { abi::STT_OBJECT };
         // Some aliases have no size. An object without one is a marker for what follows it.
         let is_sized = |(index, symbol): (usize, &Named)| {
             symbol.kind == kind && (symbol.size > 0 || (index > 0 && symbols[index - 1].offset == symbol.offset))
@@ -205,7 +206,7 @@ fn may_run_on(work: &Work, id: SectionId, facts: &Facts) -> bool {
     const PADDING: u64 = 3;
     let size = work.section(id).size;
     let ends_it = |symbol: &Named| symbol.offset.saturating_add(symbol.size).saturating_add(PADDING) >= size;
-    !facts.symbols.iter().any(|symbol| symbol.kind == SymbolKind::FUNCTION && symbol.size > 0 && ends_it(symbol))
+    !facts.symbols.iter().any(|symbol| symbol.kind == abi::STT_FUNC && symbol.size > 0 && ends_it(symbol))
 }
 
 fn note_script_symbols(work: &Work, facts: &mut Survey) {

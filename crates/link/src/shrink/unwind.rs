@@ -5,13 +5,14 @@
 //! them, they go.
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 use barelink_script::ast::{Expr, Query};
 
 use super::work::Work;
 use crate::bytes::Set;
 use crate::gc;
 use crate::ids::{AssignId, OutputId, SectionId, SlotId};
-use crate::input::{InputSection, Made, Role, kind};
+use crate::input::{InputSection, Made, Role};
 use crate::pieces::Frames;
 use crate::plan::Part;
 use crate::script::{Item, Statement};
@@ -19,7 +20,7 @@ use crate::symbols::Site;
 
 fn is_table(section: &InputSection) -> bool {
     section.is_allocated()
-        && (section.kind == kind::ARM_EXIDX
+        && (section.kind == abi::SHT_ARM_EXIDX
             || matches!(section.role, Role::EhFrame | Role::Made(Made::EhFrameHeader))
             || section.name.starts_with(b".ARM.extab"))
 }

@@ -1,13 +1,14 @@
 //! The link as the techniques edit it, and the trial layouts that measure each edit.
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 use barelink_image::elf::write::Encoder;
 
 use crate::assign::Assignments;
 use crate::bytes::{Bytes, Map};
 use crate::gc::Liveness;
 use crate::ids::{FileId, Id, SectionId};
-use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role, kind};
+use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role};
 use crate::layout::Layout;
 use crate::load::Loaded;
 use crate::log::Log;
@@ -251,5 +252,5 @@ impl Shapes {
 
 /// A section with contents that come from here.
 pub fn made(file: FileId, name: Bytes, flags: Flags, alignment: u64, data: Vec<u8>) -> InputSection {
-    InputSection::new(file, name, kind::PROGBITS, flags, alignment, Role::Made(Made::Shrunk)).with_data(data.leak())
+    InputSection::new(file, name, abi::SHT_PROGBITS, flags, alignment, Role::Made(Made::Shrunk)).with_data(data.leak())
 }

@@ -7,7 +7,7 @@ use barelink_image::elf::{self, Place, abi};
 use super::hash;
 use crate::bytes::Bytes;
 use crate::ids::{OutputId, SectionId, SymbolId};
-use crate::input::{Flags, Machine, Made, Relocation, kind};
+use crate::input::{Flags, Machine, Made, Relocation};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::plan::Traits;
@@ -28,15 +28,18 @@ pub struct Dynamic {
 }
 
 /// Name, type, whether writable, and content of each section. Alignment is a word unless the content is text.
-pub fn sections(options: &Options, machine: Machine) -> impl Iterator<Item = (&'static str, u32, Flags, Made)> {
+pub fn sections(
+    options: &Options,
+    machine: Machine,
+) -> impl Iterator<Item = (&'static str, abi::SectionType, Flags, Made)> {
     let gnu_hash = options.dynamic.gnu_hash.unwrap_or(machine != Machine::Arm);
     let all = [
-        (!options.dynamic.no_interpreter, ".interp", kind::PROGBITS, Flags::NONE, Made::Interpreter),
-        (true, ".dynsym", kind::DYNSYM, Flags::NONE, Made::DynamicSymbols),
-        (true, ".dynstr", kind::STRTAB, Flags::NONE, Made::DynamicStrings),
-        (true, ".dynamic", kind::DYNAMIC, Flags::WRITE, Made::Dynamic),
-        (!options.dynamic.no_sysv_hash, ".hash", kind::HASH, Flags::NONE, Made::Hash),
-        (gnu_hash, ".gnu.hash", kind::GNU_HASH, Flags::NONE, Made::GnuHash),
+        (!options.dynamic.no_interpreter, ".interp", abi::SHT_PROGBITS, Flags::NONE, Made::Interpreter),
+        (true, ".dynsym", abi::SHT_DYNSYM, Flags::NONE, Made::DynamicSymbols),
+        (true, ".dynstr", abi::SHT_STRTAB, Flags::NONE, Made::DynamicStrings),
+        (true, ".dynamic", abi::SHT_DYNAMIC, Flags::WRITE, Made::Dynamic),
+        (!options.dynamic.no_sysv_hash, ".hash", abi::SHT_HASH, Flags::NONE, Made::Hash),
+        (gnu_hash, ".gnu.hash", abi::SHT_GNU_HASH, Flags::NONE, Made::GnuHash),
     ];
     all.into_iter().filter(|section| section.0).map(|(_, name, kind, flags, made)| (name, kind, flags, made))
 }
@@ -112,7 +115,7 @@ impl Dynamic {
             let symbol = elf::Symbol {
                 value: view.address(&definition, 0).unwrap_or(0),
                 size: own.size,
-                kind: abi::SymbolType(definition.kind.0),
+                kind: definition.kind,
                 binding: if own.is_weak_definition { abi::STB_WEAK } else { abi::STB_GLOBAL },
                 place: place(view.output_of(&definition)),
                 ..elf::Symbol::default()
@@ -215,7 +218,7 @@ pub fn section_symbols(view: &View) -> Vec<OutputId> {
         placed.is_present
             && placed.traits.has(Traits::ALLOCATED)
             && !is_linkers
-            && matches!(output.kind(placed.traits), kind::PROGBITS | kind::NOBITS)
+            && matches!(output.kind(placed.traits), abi::SHT_PROGBITS | abi::SHT_NOBITS)
     };
     let first = |wanted: &dyn Fn(Traits) -> bool| {
         view.plan.ordered().filter(is_ordinary).find(|&id| wanted(view.layout.outputs[id].traits))

@@ -7,6 +7,7 @@ mod hash;
 
 use barelink_diag::catalog::link::RELOCATION;
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::elf::abi;
 
 pub use dynamic::moves;
 
@@ -14,7 +15,7 @@ use crate::assign::Assignments;
 use crate::bytes::Bytes;
 use crate::gc::Liveness;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role, SymbolKind, kind};
+use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::parallel;
@@ -66,25 +67,25 @@ pub fn add_sections(options: &Options, loaded: &mut Loaded) {
     let (host, encoding, is_arm) =
         (loaded.inputs.table_host(), loaded.format.encoding(), loaded.format.machine == Machine::Arm);
     let word = encoding.word_size() as u64;
-    let (name, kind) = if is_arm { (".rel.got", kind::REL) } else { (".rela.got", kind::RELA) };
+    let (name, kind) = if is_arm { (".rel.got", abi::SHT_REL) } else { (".rela.got", abi::SHT_RELA) };
     let always = [
         (name, kind, Flags::NONE, Made::DynamicRelocations),
-        (".got", kind::PROGBITS, Flags::WRITE, Made::Got),
-        (".got.plt", kind::PROGBITS, Flags::WRITE, Made::GotHeader),
+        (".got", abi::SHT_PROGBITS, Flags::WRITE, Made::Got),
+        (".got.plt", abi::SHT_PROGBITS, Flags::WRITE, Made::GotHeader),
     ];
     if options.is_position_independent() && !is_arm {
         let code = Flags::ALLOC | Flags::CODE;
         let plt = loaded.inputs.attach(InputSection::new(
             host,
             b".plt",
-            kind::PROGBITS,
+            abi::SHT_PROGBITS,
             code,
             16,
             Role::Made(Made::Placeholder),
         ));
         loaded.symbols.supply_hidden(
             b"_PROCEDURE_LINKAGE_TABLE_",
-            Definition { site: Site::Section(plt), kind: SymbolKind::OBJECT, ..Definition::default() },
+            Definition { site: Site::Section(plt), kind: abi::STT_OBJECT, ..Definition::default() },
         );
     }
     let movable = dynamic::sections(options, loaded.format.machine).filter(|_| options.is_position_independent());
@@ -108,7 +109,7 @@ pub fn add_sections(options: &Options, loaded: &mut Loaded) {
             Made::Got if !is_arm => GOT_SYMBOL,
             _ => continue,
         };
-        loaded.symbols.supply_hidden(symbol, Definition { site, kind: SymbolKind::OBJECT, ..Definition::default() });
+        loaded.symbols.supply_hidden(symbol, Definition { site, kind: abi::STT_OBJECT, ..Definition::default() });
     }
 }
 

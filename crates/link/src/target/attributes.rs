@@ -5,7 +5,7 @@ use barelink_diag::{Diagnostic, Result};
 use barelink_isa::attributes::{Attributes, Vendor};
 
 use crate::bytes::{Bytes, Set};
-use crate::input::{Flags, InputSection, Made, Object, Role, kind};
+use crate::input::{ATTRIBUTES, Flags, InputSection, Made, Object, Role};
 use crate::load::Loaded;
 
 /// The files whose build attributes differ from all before them; the rest add nothing to a merge.
@@ -31,14 +31,8 @@ pub fn files_with_code(loaded: &Loaded) -> impl Iterator<Item = &Object> {
 
 pub fn add_attributes(loaded: &mut Loaded, name: Bytes, bytes: Vec<u8>) {
     if !bytes.is_empty() {
-        let section = InputSection::new(
-            loaded.inputs.host(),
-            name,
-            kind::ATTRIBUTES,
-            Flags::NONE,
-            1,
-            Role::Made(Made::Attributes),
-        );
+        let section =
+            InputSection::new(loaded.inputs.host(), name, ATTRIBUTES, Flags::NONE, 1, Role::Made(Made::Attributes));
         loaded.inputs.attach(section.with_data(bytes.leak()));
     }
 }

@@ -7,6 +7,7 @@ mod riscv;
 mod words;
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 
 pub use arm::ENTRY_PREFIX;
 pub use arm::types as arm_types;
@@ -16,7 +17,7 @@ pub use riscv::{COMPRESSED as RISCV_COMPRESSED, GLOBAL_POINTER};
 
 use crate::bytes::Bytes;
 use crate::ids::SectionId;
-use crate::input::{Machine, Relocation, SymbolKind};
+use crate::input::{Machine, Relocation};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::Options;
@@ -32,7 +33,7 @@ pub struct Label {
     /// With the Thumb bit.
     pub value: u64,
     pub size: u64,
-    pub kind: SymbolKind,
+    pub kind: abi::SymbolType,
 }
 
 pub trait Target: Sync {

@@ -3,9 +3,11 @@
 //! They name a few symbols again and again, so each is looked up once. About half name the debug strings, in no
 //! pattern that the processor could predict, so those are sorted out first and filled in a loop of their own.
 
+use barelink_image::elf::abi;
+
 use super::patch::{Patcher, Reach, field};
 use super::{Fault, FaultKind};
-use crate::input::{Relocation, Role, SymbolKind, word_at};
+use crate::input::{Relocation, Role, word_at};
 use crate::pieces::MovedStrings;
 use crate::symbols::Site;
 
@@ -82,7 +84,7 @@ impl<'p> Patcher<'p> {
         let Some(symbol) = view.referent(self.file, index) else { return Shortcut::None };
         match (symbol.site, view.address(&symbol, 0)) {
             (Site::Section(id), Ok(_))
-                if symbol.kind == SymbolKind::SECTION
+                if symbol.kind == abi::STT_SECTION
                     && let Some(edit) = view.shapes.edit(id) =>
             {
                 let moved = edit.strings.as_ref().filter(|_| symbol.value == 0);

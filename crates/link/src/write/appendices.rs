@@ -7,7 +7,6 @@ use barelink_image::elf::write::{Encoder, Strings};
 use barelink_image::elf::{Header, Section, Segment, Table, abi};
 
 use super::{file_layout, write_at};
-use crate::input::kind;
 
 /// Section indexes from here on have special meanings.
 const MAX_SECTIONS: usize = 0xff00;
@@ -19,8 +18,8 @@ pub struct Appendix {
 }
 
 impl Appendix {
-    pub fn new(name: &'static [u8], kind: u32, alignment: u64, parts: Vec<Vec<u8>>) -> Self {
-        Self { header: Section { name, kind: abi::SectionType(kind), alignment, ..Section::default() }, parts }
+    pub fn new(name: &'static [u8], kind: abi::SectionType, alignment: u64, parts: Vec<Vec<u8>>) -> Self {
+        Self { header: Section { name, kind, alignment, ..Section::default() }, parts }
     }
 }
 
@@ -45,7 +44,7 @@ pub fn finish(
     let all_names =
         sections.iter().chain(appendices.iter().map(|appendix| &appendix.header)).map(|section| section.name);
     let name_offsets: Vec<_> = all_names.chain([&b".shstrtab"[..]]).map(|name| names.add(name)).collect();
-    appendices.push(Appendix::new(b".shstrtab", kind::STRTAB, 1, vec![names.0]));
+    appendices.push(Appendix::new(b".shstrtab", abi::SHT_STRTAB, 1, vec![names.0]));
 
     let mut tail = Tail { output, start, pending: Vec::new() };
     for Appendix { mut header, parts } in appendices {

@@ -5,12 +5,13 @@ use std::ops::Range;
 
 use barelink_diag::Result;
 use barelink_image::OutputFile;
+use barelink_image::elf::abi;
 use barelink_script::ast::Fill;
 
 use super::file_layout::{FileLayout, has_contents};
 use super::{relocations, write_at};
 use crate::ids::{Id, SectionId};
-use crate::input::{Made, Role, kind};
+use crate::input::{Made, Role};
 use crate::parallel;
 use crate::pieces::Edit;
 use crate::plan::Part;
@@ -159,7 +160,8 @@ fn add_inputs<'c>(
     pattern: Pattern,
     add: &mut impl FnMut(u64, u64, Content<'c>),
 ) {
-    let is_hollow = |id: SectionId| view.size(id) > BATCH_SIZE && view.loaded.inputs.sections[id].kind == kind::NOBITS;
+    let is_hollow =
+        |id: SectionId| view.size(id) > BATCH_SIZE && view.loaded.inputs.sections[id].kind == abi::SHT_NOBITS;
     let has_cohorts = view.loaded.inputs.is_large() && rest.is_sorted();
     while let [first, later @ ..] = rest {
         let address = view.layout.addresses[*first];

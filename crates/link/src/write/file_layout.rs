@@ -8,8 +8,7 @@ use barelink_image::{LoadAddress, RunAddress};
 
 use crate::bytes::text;
 use crate::ids::{IdVec, OutputId};
-use crate::input::kind;
-use crate::layout::{Segment, segment_kind};
+use crate::layout::Segment;
 use crate::options::Paging;
 use crate::plan::Traits;
 use crate::view::View;
@@ -37,7 +36,7 @@ pub fn check_size(size: u64) -> Result<()> {
 }
 
 pub fn has_contents(view: &View, id: OutputId) -> bool {
-    view.plan.outputs[id].kind(view.layout.outputs[id].traits) != kind::NOBITS
+    view.plan.outputs[id].kind(view.layout.outputs[id].traits) != abi::SHT_NOBITS
 }
 
 impl FileLayout {
@@ -53,7 +52,7 @@ impl FileLayout {
             end: headers,
         };
         let mut loads: Vec<_> =
-            view.layout.segments.iter().enumerate().filter(|entry| entry.1.kind == segment_kind::LOAD).collect();
+            view.layout.segments.iter().enumerate().filter(|entry| entry.1.kind == abi::PT_LOAD).collect();
         loads.sort_by_key(|(_, segment)| !(segment.has_file_header || segment.has_program_headers));
         for (index, segment) in loads {
             file.segments[index] = file.place_load(view, segment, headers)?;
@@ -67,9 +66,7 @@ impl FileLayout {
                 check_size(file.end).map_err(|error| view.about(id, error, "this section is too large"))?;
             }
         }
-        for (index, segment) in
-            view.layout.segments.iter().enumerate().filter(|entry| entry.1.kind != segment_kind::LOAD)
-        {
+        for (index, segment) in view.layout.segments.iter().enumerate().filter(|entry| entry.1.kind != abi::PT_LOAD) {
             file.segments[index] = file.describe(view, segment, headers);
         }
         Ok(file)
@@ -170,7 +167,7 @@ impl FileLayout {
                 let skip = header.offset - load.offset;
                 (header.run_address, header.load_address) = (load.run_address + skip, load.load_address + skip);
             }
-        } else if segment.kind == segment_kind::STACK {
+        } else if segment.kind == abi::PT_GNU_STACK {
             (header.memory_size, header.alignment) = (view.options.stack_size.unwrap_or(0), 16);
         }
         header.load_address = segment.load_address.map_or(header.load_address, LoadAddress);
@@ -181,11 +178,11 @@ impl FileLayout {
 fn common_fields(view: &View, segment: &Segment) -> elf::Segment<'static> {
     let rights = |id: &OutputId| {
         let traits = view.layout.outputs[*id].traits;
-        4 | u32::from(!traits.has(Traits::READ_ONLY) && segment.kind != segment_kind::THREAD_LOCAL) << 1
+        4 | u32::from(!traits.has(Traits::READ_ONLY) && segment.kind != abi::PT_TLS) << 1
             | u32::from(traits.has(Traits::CODE))
     };
     let of_headers = if segment.has_file_header || segment.has_program_headers { 4 } else { 0 };
     let flags =
         segment.flags.unwrap_or_else(|| segment.sections.iter().map(rights).fold(of_headers, |all, one| all | one));
-    elf::Segment { kind: abi::ProgramType(segment.kind), flags, ..elf::Segment::default() }
+    elf::Segment { kind: segment.kind, flags, ..elf::Segment::default() }
 }

@@ -9,7 +9,6 @@ use barelink_image::elf::{Header, Place, Section, Symbol, abi};
 
 use super::Appendix;
 use crate::bytes::{text, to_path};
-use crate::input::kind;
 use crate::target::{ENTRY_PREFIX, Target};
 use crate::view::View;
 
@@ -24,7 +23,7 @@ pub fn import_library(view: &View, target: &dyn Target) -> Result<Option<OutputF
             !view.options.arm.cmse_implib || symbols.find_defined(&[ENTRY_PREFIX, own.name].concat()).is_some();
         if let Some(address) = view.address(&own.own, 0).ok().filter(|_| is_exported) {
             let binding = if own.is_weak_definition { abi::STB_WEAK } else { abi::STB_GLOBAL };
-            let (value, kind) = (address | u64::from(own.own.thumb), abi::SymbolType(own.own.kind.0));
+            let (value, kind) = (address | u64::from(own.own.thumb), own.own.kind);
             table.symbol(
                 names.add(own.name),
                 &Symbol { value, size: own.size, kind, binding, place: Place::Absolute, ..Symbol::default() },
@@ -37,9 +36,9 @@ pub fn import_library(view: &View, target: &dyn Target) -> Result<Option<OutputF
             format!("there is no symbol for the import library `{}`", text(path)),
         ));
     }
-    let mut table = Appendix::new(b".symtab", kind::SYMTAB, encoding.word_size() as u64, vec![table.bytes]);
+    let mut table = Appendix::new(b".symtab", abi::SHT_SYMTAB, encoding.word_size() as u64, vec![table.bytes]);
     (table.header.link, table.header.info, table.header.entry_size) = (2, 1, encoding.symbol_size());
-    let appendices = vec![table, Appendix::new(b".strtab", kind::STRTAB, 1, vec![names.0])];
+    let appendices = vec![table, Appendix::new(b".strtab", abi::SHT_STRTAB, 1, vec![names.0])];
     let header = Header {
         encoding,
         kind: abi::ET_REL,

@@ -21,7 +21,6 @@ pub use contents::render_input;
 pub use import_library::import_library;
 pub use notes::add_notes;
 
-use crate::input::kind;
 use crate::options::{OutputKind, Strip};
 use crate::parallel;
 use crate::target::{Fault, Target};
@@ -71,7 +70,7 @@ fn write_tables(
     if let Some(note) = notes::regions_note(view) {
         appendices.push(Appendix::new(
             regions::NOTE_SECTION.as_bytes(),
-            kind::NOTE,
+            abi::SHT_NOTE,
             regions::NOTE_ALIGNMENT,
             vec![note],
         ));

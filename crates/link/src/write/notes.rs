@@ -1,13 +1,14 @@
 //! The linker's notes. That of `--build-id` is a hash of the file: it is written with zeros, and filled in last.
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 use barelink_image::elf::write::Encoder;
 use barelink_image::{OutputFile, regions};
 use md5::Md5;
 use sha1::{Digest, Sha1};
 
 use super::file_layout::{FileLayout, has_contents};
-use crate::input::{Flags, InputSection, Made, Role, kind};
+use crate::input::{Flags, InputSection, Made, Role};
 use crate::load::Loaded;
 use crate::options::{BuildId, Options};
 use crate::parallel;
@@ -52,7 +53,7 @@ fn add_note(loaded: &mut Loaded, name: &'static [u8], (owner, kind): (&[u8; 4], 
     [owner.len() as u32, descriptor.len() as u32, kind].into_iter().for_each(|word| note.number(4, word));
     note.bytes.extend(owner.iter().chain(descriptor));
     note.align(4);
-    let section = InputSection::new(loaded.inputs.host(), name, kind::NOTE, Flags::ALLOC, 4, Role::Made(made));
+    let section = InputSection::new(loaded.inputs.host(), name, abi::SHT_NOTE, Flags::ALLOC, 4, Role::Made(made));
     loaded.inputs.attach(section.with_data(note.bytes.leak()));
 }
 

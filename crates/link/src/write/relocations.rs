@@ -8,7 +8,7 @@ use super::file_layout::FileLayout;
 use super::symbol_table::SymbolTable;
 use crate::bytes::{Map, join};
 use crate::ids::{OutputId, SectionId};
-use crate::input::{Flags, Relocation, Role, SymbolKind, kind};
+use crate::input::{Flags, Relocation, Role};
 use crate::symbols::{Definition, Reference};
 use crate::target::{Fault, FaultKind, Target};
 use crate::view::View;
@@ -58,7 +58,7 @@ pub fn rebase_addends(view: &View, target: &dyn Target, id: SectionId, out: &mut
     faults.extend(references_to_duplicates(view, id));
     let section = &view.loaded.inputs.sections[id];
     for relocation in section.relocations().iter().take_while(|_| !section.relocations().explicit_addends) {
-        let Some(symbol) = referent(view, id, &relocation).filter(|symbol| symbol.kind == SymbolKind::SECTION) else {
+        let Some(symbol) = referent(view, id, &relocation).filter(|symbol| symbol.kind == abi::STT_SECTION) else {
             continue;
         };
         let addend = target.addend(&relocation, section.data);
@@ -110,7 +110,7 @@ pub fn tables(
             entries.relocation(&elf::Relocation { addend: entry.addend.filter(|_| first.explicit_addends), ..entry });
         }
         let (prefix, kind, words) =
-            if first.explicit_addends { (&b".rela"[..], kind::RELA, 3) } else { (&b".rel"[..], kind::REL, 2) };
+            if first.explicit_addends { (&b".rela"[..], abi::SHT_RELA, 3) } else { (&b".rel"[..], abi::SHT_REL, 2) };
         let mut table = Appendix::new(join(&[prefix, view.plan.outputs[output].name]), kind, word, vec![entries.bytes]);
         let flags = Flags::INFO_LINK | if is_grouped(view, output) { Flags::GROUP } else { Flags::NONE };
         (table.header.link, table.header.info) = (table_index, file.index_of[output]);
@@ -132,7 +132,7 @@ pub fn tables(
             let indexes =
                 members.iter().flat_map(|output| [Some(file.index_of[*output]), table_of.get(output).copied()]);
             indexes.flatten().for_each(|index| words.number(4, index));
-            let mut table = Appendix::new(b".group", kind::GROUP, 4, vec![words.bytes]);
+            let mut table = Appendix::new(b".group", abi::SHT_GROUP, 4, vec![words.bytes]);
             let signature = symbols.index(Reference::of(&view.loaded.inputs, id, symbol));
             (table.header.link, table.header.info, table.header.entry_size) =
                 (table_index, signature.unwrap_or(file.index_of[first]), 4);

@@ -5,8 +5,7 @@ use barelink_image::elf::{Section, abi};
 use super::file_layout::FileLayout;
 use super::relocations;
 use crate::ids::OutputId;
-use crate::input::{Flags, Made, kind};
-use crate::layout::segment_kind;
+use crate::input::{Flags, Made};
 use crate::plan::Traits;
 use crate::view::View;
 
@@ -34,28 +33,28 @@ pub fn section_header(view: &View, file: &FileLayout, id: OutputId) -> Section<'
         view.inputs_of(id).next().and_then(|input| view.plan.output_of[view.loaded.inputs.sections[input].link?]);
     let link = described.filter(|_| flags.has(Flags::LINK_ORDER)).map_or(0, |output| file.index_of[output]);
     let is_note =
-        view.layout.segments.iter().any(|segment| segment.kind == segment_kind::NOTE && segment.sections.contains(&id));
-    let kind = if is_note { kind::NOTE } else { output.kind(placed.traits) };
+        view.layout.segments.iter().any(|segment| segment.kind == abi::PT_NOTE && segment.sections.contains(&id));
+    let kind = if is_note { abi::SHT_NOTE } else { output.kind(placed.traits) };
     let made = |made| {
         view.loaded.inputs.made(made).and_then(|id| view.plan.output_of[id]).map_or(0, |output| file.index_of[output])
     };
     let (link, info) = match kind {
-        kind::DYNSYM => (made(Made::DynamicStrings), view.tables.first_export(view)),
-        kind::DYNAMIC => (made(Made::DynamicStrings), 0),
-        kind::HASH | kind::GNU_HASH | kind::REL | kind::RELA => (made(Made::DynamicSymbols), 0),
+        abi::SHT_DYNSYM => (made(Made::DynamicStrings), view.tables.first_export(view)),
+        abi::SHT_DYNAMIC => (made(Made::DynamicStrings), 0),
+        abi::SHT_HASH | abi::SHT_GNU_HASH | abi::SHT_REL | abi::SHT_RELA => (made(Made::DynamicSymbols), 0),
         _ => (link, 0),
     };
     // GNU's tools refuse a file in which a table of relocations has any other entry size.
     let words_per_entry = match kind {
-        kind::INIT_ARRAY | kind::FINI_ARRAY | kind::PREINIT_ARRAY => Some(1),
-        kind::REL => Some(2),
-        kind::RELA => Some(3),
+        abi::SHT_INIT_ARRAY | abi::SHT_FINI_ARRAY | abi::SHT_PREINIT_ARRAY => Some(1),
+        abi::SHT_REL => Some(2),
+        abi::SHT_RELA => Some(3),
         _ => None,
     };
     let word = view.loaded.format.encoding().word_size() as u64;
     Section {
         name: output.name,
-        kind: abi::SectionType(kind),
+        kind,
         flags: abi::SectionFlags(flags.0.into()),
         run_address: placed.address,
         offset: file.offsets[id],

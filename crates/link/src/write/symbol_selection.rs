@@ -6,7 +6,7 @@ use super::file_layout::FileLayout;
 use super::symbol_table::Chunk;
 use crate::bytes::{Bytes, Set};
 use crate::ids::{FileId, Id, OutputId, SymbolId};
-use crate::input::{Flags, Object, RawSite, RawSymbol, Role, SymbolKind};
+use crate::input::{Flags, Object, RawSite, RawSymbol, Role};
 use crate::options::{Discard, Strip};
 use crate::plan::Traits;
 use crate::symbols::{Definition, Reference, Site, SlotSource};
@@ -90,7 +90,7 @@ impl Builder<'_> {
                 name: label.name,
                 value: label.value,
                 size: label.size,
-                kind: abi::SymbolType(label.kind.0),
+                kind: label.kind,
                 place,
                 ..Symbol::default()
             });
@@ -152,8 +152,7 @@ impl Builder<'_> {
     #[inline]
     fn located(&self, definition: &Definition, size: u64) -> Option<Symbol<'static>> {
         let view = self.view;
-        let mut symbol =
-            Symbol { value: definition.value, size, kind: abi::SymbolType(definition.kind.0), ..Symbol::default() };
+        let mut symbol = Symbol { value: definition.value, size, kind: definition.kind, ..Symbol::default() };
         match definition.site {
             Site::Undefined => return Some(Symbol { value: 0, size: 0, ..symbol }),
             Site::Common => return Some(Symbol { place: Place::Common, ..symbol }),
@@ -168,7 +167,7 @@ impl Builder<'_> {
         symbol.place = Place::Absolute;
         if let Some(output) = view.output_of(definition) {
             (symbol.place, symbol.value) = (self.place(output), self.value_in(output, symbol.value));
-            if definition.kind == SymbolKind::THREAD_LOCAL && !view.options.is_relocatable() {
+            if definition.kind == abi::STT_TLS && !view.options.is_relocatable() {
                 symbol.value = symbol.value.wrapping_sub(view.layout.thread_block_start());
             }
         }
@@ -179,8 +178,8 @@ impl Builder<'_> {
     #[inline]
     fn is_dropped(&self, file: &Object, raw: &RawSymbol) -> bool {
         let (view, options) = (self.view, self.view.options);
-        if raw.kind == SymbolKind::SECTION || options.keeps_relocations() {
-            return raw.kind == SymbolKind::SECTION;
+        if raw.kind == abi::STT_SECTION || options.keeps_relocations() {
+            return raw.kind == abi::STT_SECTION;
         }
         let is_label = || raw.name_offset == 0 || file.name_starts_with(raw, b".L");
         match options.discard {
@@ -204,7 +203,7 @@ impl Builder<'_> {
         let mut marked = Vec::new();
         let mut is_introduced = view.options.strip != Strip::Nothing;
         for (index, raw) in file.local_symbols().take_while(|_| file.origin != crate::input::Origin::JustSymbols) {
-            if self.is_dropped(file, &raw) || (raw.kind == SymbolKind::FILE && view.options.strip != Strip::Nothing) {
+            if self.is_dropped(file, &raw) || (raw.kind == abi::STT_FILE && view.options.strip != Strip::Nothing) {
                 continue;
             }
             let definition = Definition::of(file, &raw);
@@ -229,7 +228,7 @@ impl Builder<'_> {
             let name = file.symbol_name(&raw);
             marked.extend(definition.section().filter(|_| name.starts_with(b"$")));
             let Some(symbol) = self.located(&definition, raw.size).filter(|_| self.is_retained(name)) else { continue };
-            if !std::mem::replace(&mut is_introduced, true) && raw.kind != SymbolKind::FILE {
+            if !std::mem::replace(&mut is_introduced, true) && raw.kind != abi::STT_FILE {
                 let path = file.name.member.unwrap_or(file.name.path);
                 chunk.add(&file_symbol(path.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or(path)));
             }
@@ -237,7 +236,7 @@ impl Builder<'_> {
                 chunk.origins.push((Reference::Local(id, index), chunk.count));
             }
             let mut name = name;
-            if view.options.unique_locals && raw.kind != SymbolKind::FILE && !name.is_empty() {
+            if view.options.unique_locals && raw.kind != abi::STT_FILE && !name.is_empty() {
                 let seen = chunk.namesakes.entry(name).and_modify(|seen| *seen += 1).or_default();
                 name = crate::bytes::join(&[name, format!(".{seen:x}").as_bytes()]);
             }

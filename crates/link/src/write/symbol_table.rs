@@ -3,13 +3,14 @@
 use barelink_diag::Result;
 use barelink_image::Encoding;
 use barelink_image::elf::Symbol;
+use barelink_image::elf::abi;
 use barelink_image::elf::write::Encoder;
 
 use super::Appendix;
 use super::file_layout::FileLayout;
 use super::symbol_selection::{Builder, Job};
 use crate::bytes::{Bytes, Map};
-use crate::input::{kind, read, word_at};
+use crate::input::{read, word_at};
 use crate::parallel;
 use crate::symbols::Reference;
 use crate::target::Target;
@@ -84,10 +85,10 @@ impl SymbolTable {
             tables.push(chunk.symbols.bytes);
             names.push(chunk.names);
         }
-        let mut table = Appendix::new(b".symtab", kind::SYMTAB, encoding.word_size() as u64, tables);
+        let mut table = Appendix::new(b".symtab", abi::SHT_SYMTAB, encoding.word_size() as u64, tables);
         (table.header.link, table.header.info, table.header.entry_size) =
             (index + 1, self.first_global, encoding.symbol_size());
-        [table, Appendix::new(b".strtab", kind::STRTAB, 1, names)]
+        [table, Appendix::new(b".strtab", abi::SHT_STRTAB, 1, names)]
     }
 }
 

@@ -2,10 +2,11 @@
 
 use barelink_diag::catalog::link::DUPLICATE_SYMBOL;
 use barelink_diag::{Diagnostic, demangle};
+use barelink_image::elf::abi;
 
 use super::{EXPLAINED, list_names};
 use crate::grouping;
-use crate::input::{Origin, SymbolKind, kind};
+use crate::input::Origin;
 use crate::load::{Duplicate, Loaded};
 use crate::log::Log;
 use crate::report::places::Places;
@@ -38,12 +39,12 @@ fn explain(loaded: &Loaded, repeats: &[&Duplicate], places: &mut Places) -> Diag
     }
 
     let [one, other] = [first_file, second.file].map(|file| &loaded.inputs.files[file]);
-    let is_zeroed = |id: Option<_>| id.is_some_and(|id| loaded.inputs.sections[id].kind == kind::NOBITS);
+    let is_zeroed = |id: Option<_>| id.is_some_and(|id| loaded.inputs.sections[id].kind == abi::SHT_NOBITS);
     let shared_source = first.source.as_ref().filter(|_| first.source == later[0].source).map(|source| &source.0);
     let is_header = shared_source.is_some_and(|path| path.rsplit('.').next().is_some_and(|end| end.starts_with('h')));
     if first_file != second.file && one.data == other.data {
         error.help("the same object is in the link twice: name it once")
-    } else if is_header && symbol.own.kind == SymbolKind::FUNCTION {
+    } else if is_header && symbol.own.kind == abi::STT_FUNC {
         error.help("each file that includes this header defines the function: make it `static inline`, or move it to one source file")
     } else if is_header {
         error.help("each file that includes this header defines the variable: declare it `extern` there, and define it in one source file")

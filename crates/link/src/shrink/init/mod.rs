@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use barelink_diag::catalog::link::UNSUPPORTED;
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::elf::abi;
 use barelink_script::ast::{Expr, UnaryOp};
 
 pub use compress::compress;
@@ -21,7 +22,7 @@ use super::Label;
 use super::work::{Work, made};
 use crate::bytes::text;
 use crate::ids::{OutputId, SectionId};
-use crate::input::{Flags, Machine, Relocation, SymbolKind};
+use crate::input::{Flags, Machine, Relocation};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::plan::{Output, Part, Traits};
@@ -53,8 +54,7 @@ pub fn supply(options: &Options, loaded: &mut Loaded) {
     let (file, thumb) = (user.unwrap_or(loaded.inputs.host()), loaded.format.machine == Machine::Arm);
     let section = made(file, b".text", Flags::ALLOC | Flags::CODE, 4, vec![0; 4]);
     let section = loaded.inputs.attach(section);
-    loaded.symbols.all[symbol].own =
-        Definition { site: Site::Section(section), value: 0, kind: SymbolKind::FUNCTION, thumb };
+    loaded.symbols.all[symbol].own = Definition { site: Site::Section(section), value: 0, kind: abi::STT_FUNC, thumb };
     let routine = match loaded.inputs.files[file].elf_flags & RISCV_COMPRESSED {
         _ if thumb => routine::THUMB,
         0 => routine::RISCV,

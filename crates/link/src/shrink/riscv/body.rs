@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use barelink_image::elf::abi;
 use barelink_isa::riscv::{RA, SP, T0};
 
 use super::encode;
@@ -15,7 +16,7 @@ use super::step::{Flow, Framing, Step};
 use super::ways::Way;
 use crate::bytes::{Bytes, join};
 use crate::ids::SectionId;
-use crate::input::{Flags, Relocation, SymbolKind};
+use crate::input::{Flags, Relocation};
 use crate::shrink::Label;
 use crate::shrink::survey::{self, Survey};
 use crate::shrink::work::{Work, made};
@@ -51,7 +52,7 @@ fn add_code(
     let id = work.add(section, Some(anchor));
     survey::admit(facts, id, anchor);
     work.loaded.shrunk.labels.push(Label::function(name, id, false));
-    let symbol = survey::Named { name, offset: 0, size: 0, kind: SymbolKind::FUNCTION, thumb: false, global: None };
+    let symbol = survey::Named { name, offset: 0, size: 0, kind: abi::STT_FUNC, thumb: false, global: None };
     facts[id].symbols.push(symbol);
     id
 }

@@ -1,5 +1,6 @@
 //! Finds every way into and out of each step, and gives up on the sections where one cannot be followed.
 
+use barelink_image::elf::abi;
 use barelink_isa::riscv::Op;
 
 use super::NEARBY;
@@ -7,7 +8,7 @@ use super::program::Program;
 use super::step::{Flow, Index, Step};
 use crate::bytes::Map;
 use crate::ids::SectionId;
-use crate::input::{Relocation, Role, SymbolKind};
+use crate::input::{Relocation, Role};
 use crate::shrink::debug::Handlers;
 use crate::shrink::survey::has_ordinary_name;
 use crate::shrink::work::Work;
@@ -111,7 +112,7 @@ impl Program {
             let home = self.codes[position].id;
             let step = self.find(position, target.value.wrapping_add_signed(addend));
             // A symbol plus a distance would keep that distance.
-            let mut is_sound = addend == 0 || target.kind == SymbolKind::SECTION;
+            let mut is_sound = addend == 0 || target.kind == abi::STT_SECTION;
             match step {
                 Some(index) if is_code && work.is_transfer(relocation.kind) => self.steps[index].is_entered = true,
                 Some(index) => {

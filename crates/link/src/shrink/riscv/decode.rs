@@ -1,5 +1,6 @@
 //! Turns the bytes and relocations of a section into steps.
 
+use barelink_image::elf::abi;
 use barelink_isa::attributes::{Attributes, Vendor};
 use barelink_isa::riscv::{Instruction, Isa, Op, decode, size_of, tag};
 
@@ -8,7 +9,7 @@ use super::program::{Code, Function, Program};
 use super::step::{Flow, Form, Index, Step};
 use crate::bytes::{Bytes, Map};
 use crate::ids::SectionId;
-use crate::input::{Relocation, SymbolKind};
+use crate::input::Relocation;
 use crate::shrink::survey::Survey;
 use crate::shrink::work::Work;
 use crate::target::riscv_types as types;
@@ -109,7 +110,7 @@ impl<'d, 'w> Decoder<'d, 'w> {
             let mut is_start = offset == 0;
             while let Some(symbol) = starts.next_if(|symbol| symbol.offset <= here) {
                 is_rewritable &= symbol.offset == here;
-                is_start |= symbol.kind == SymbolKind::FUNCTION;
+                is_start |= symbol.kind == abi::STT_FUNC;
             }
             if is_start {
                 let steps = program.steps.len()..program.steps.len();

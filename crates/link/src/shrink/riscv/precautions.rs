@@ -1,9 +1,11 @@
 //! Two slips that a plain link may let pass, by the luck of its addresses. They must not start to matter when code
 //! and data move.
 
+use barelink_image::elf::abi;
+
 use super::program::Program;
 use crate::ids::SectionId;
-use crate::input::{Relocation, Relocations, SymbolKind};
+use crate::input::{Relocation, Relocations};
 use crate::shrink::survey::Survey;
 use crate::shrink::work::Work;
 use crate::target::riscv_types as types;
@@ -30,7 +32,7 @@ pub(super) fn keep_off_gp_until_it_is_set(work: &mut Work, facts: &Survey, progr
         let is_setting = |it: &Relocation| is_address(it.kind) && file.global(it.symbol) == Some(gp);
         let Some(setting) = code.relocations.iter().find(is_setting) else { continue };
         let symbols = &facts[code.id].symbols;
-        let function = symbols.iter().rfind(|it| it.kind == SymbolKind::FUNCTION && it.offset <= setting.offset);
+        let function = symbols.iter().rfind(|it| it.kind == abi::STT_FUNC && it.offset <= setting.offset);
         let early = function.map_or(0, |function| function.offset)..setting.offset;
         work.set_relocations(code.id, with_fixed_addresses(code.relocations, |offset| early.contains(&offset)));
         code.relocations = work.section(code.id).relocations();

@@ -1,11 +1,12 @@
 //! Gives equal numbers to steps that can stand in for each other.
 
+use barelink_image::elf::abi;
+
 use super::program::{Code, Function, Program};
 use super::step::Step;
 use super::{GLOBAL_POINTER, NEARBY, ways};
 use crate::bytes::Map;
 use crate::ids::{SectionId, SymbolId};
-use crate::input::SymbolKind;
 use crate::shrink::survey::Survey;
 use crate::shrink::work::{Trial, Work};
 use crate::symbols::Site;
@@ -80,7 +81,7 @@ fn reference(work: &Work, code: &Code, index: usize) -> Option<Reference> {
     let relocation = code.relocations.get(index)?;
     let (target, addend) = work.referent(code.id, &relocation).unwrap_or_default();
     let (site, offset) = match target.site {
-        Site::Section(id) if target.kind != SymbolKind::SECTION || addend == 0 => {
+        Site::Section(id) if target.kind != abi::STT_SECTION || addend == 0 => {
             let (home, offset) = work.shapes.locate(id, target.value);
             (Site::Section(home), offset)
         }

@@ -1,9 +1,11 @@
 //! The branches that may get a veneer, and which one each needs.
 
+use barelink_image::elf::abi;
+
 use super::attributes::Core;
 use super::stubs::Stub;
 use super::{Arm, types};
-use crate::input::{Flags, InputSection, SymbolKind};
+use crate::input::{Flags, InputSection};
 use crate::symbols::{Definition, Site};
 use crate::target::fits_signed;
 use crate::view::View;
@@ -72,16 +74,16 @@ impl Arm {
         let core = &self.core;
         let to_thumb = match symbol.kind {
             _ if core.is_thumb_only && branch.is_thumb() => Some(true),
-            SymbolKind::FUNCTION => Some(symbol.thumb),
+            abi::STT_FUNC => Some(symbol.thumb),
             // GNU ld takes an address from the script for ARM code.
-            SymbolKind::NONE if matches!(symbol.site, Site::Slot(_)) => Some(false),
+            abi::STT_NOTYPE if matches!(symbol.site, Site::Slot(_)) => Some(false),
             _ => None,
         };
         let distance = i64::from(destination) - i64::from(place) - branch.pipeline() as i64;
         let can_exchange = core.has_blx && matches!(branch, Branch::ArmCall | Branch::ThumbCall);
         let reaches =
             fits_signed(distance, branch.width(core)) && (can_exchange || to_thumb != Some(!branch.is_thumb()));
-        if reaches || symbol.kind == SymbolKind::SECTION || symbol.site == Site::Undefined {
+        if reaches || symbol.kind == abi::STT_SECTION || symbol.site == Site::Undefined {
             return Route::Direct(to_thumb);
         }
         let is_relative = view.options.arm.pic_veneers || view.options.is_position_independent();

@@ -6,11 +6,12 @@
 
 use barelink_diag::catalog::link::SECURE_GATEWAY;
 use barelink_diag::{Diagnostic, Result};
+use barelink_image::elf::abi;
 
 use super::field::{Field, Unit};
 use crate::bytes::{Bytes, Map, text};
 use crate::ids::{SectionId, SymbolId};
-use crate::input::{FileName, Flags, InputSection, Made, RawSite, Role, SymbolKind, kind, parse_object, read};
+use crate::input::{FileName, Flags, InputSection, Made, RawSite, Role, parse_object, read};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::Options;
@@ -50,7 +51,7 @@ impl Gateways {
             let flaw = match plain {
                 _ if !has_security => "needs ARMv8-M; compile it with -mcpu=cortex-m23 or later",
                 None => "has no global symbol without the prefix",
-                Some((_, plain)) if [own, plain].iter().any(|symbol| symbol.own.kind != SymbolKind::FUNCTION) => {
+                Some((_, plain)) if [own, plain].iter().any(|symbol| symbol.own.kind != abi::STT_FUNC) => {
                     "is not a function"
                 }
                 Some((_, plain)) if plain.own.site != own.own.site => "has its two symbols in different sections",
@@ -71,7 +72,7 @@ impl Gateways {
         let mut section = InputSection::new(
             loaded.inputs.host(),
             b".gnu.sgstubs",
-            kind::PROGBITS,
+            abi::SHT_PROGBITS,
             flags,
             ALIGNMENT,
             Role::Made(Made::SecureGateways),
@@ -127,7 +128,7 @@ impl Gateways {
     pub fn labels(&self, view: &View) -> impl Iterator<Item = Label> {
         let addresses =
             self.veneers.iter().filter_map(|veneer| view.address(&view.loaded.symbols[veneer.0].own, 0).ok());
-        addresses.map(|value| Label { name: b"$t", section: self.section, value, size: 0, kind: SymbolKind::NONE })
+        addresses.map(|value| Label { name: b"$t", section: self.section, value, size: 0, kind: abi::STT_NOTYPE })
     }
 
     pub fn write(&self, view: &View, out: &mut [u8]) -> Result<(), FaultKind> {

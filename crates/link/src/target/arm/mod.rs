@@ -12,10 +12,11 @@ mod unwind;
 mod veneers;
 
 use barelink_diag::Result;
+use barelink_image::elf::abi;
 
 use super::{Fault, Label, Target};
 use crate::ids::{FileId, Id, SectionId};
-use crate::input::{Flags, InputSection, Made, Relocation, Role, SymbolKind, kind};
+use crate::input::{Flags, InputSection, Made, Relocation, Role};
 use crate::load::Loaded;
 use crate::log::Log;
 use crate::options::{Options, Target2};
@@ -95,11 +96,11 @@ fn mapping_symbols(view: &View, id: SectionId) -> Vec<(std::ops::Range<usize>, u
 /// Those without a type are no neighbours for orphans.
 fn add_placeholders(loaded: &mut Loaded) {
     let (stubs, host, code) = (FileId::new(0), loaded.inputs.table_host(), Flags::ALLOC | Flags::CODE);
-    let glue = [".glue_7", ".glue_7t", ".vfp11_veneer", ".v4_bx"].map(|name| (stubs, name, kind::NULL, code));
+    let glue = [".glue_7", ".glue_7t", ".vfp11_veneer", ".v4_bx"].map(|name| (stubs, name, abi::SHT_NULL, code));
     let indirect = [
-        (host, ".iplt", kind::NULL, code),
-        (host, ".rel.iplt", kind::REL, Flags::ALLOC),
-        (host, ".igot.plt", kind::NULL, Flags::ALLOC | Flags::WRITE),
+        (host, ".iplt", abi::SHT_NULL, code),
+        (host, ".rel.iplt", abi::SHT_REL, Flags::ALLOC),
+        (host, ".igot.plt", abi::SHT_NULL, Flags::ALLOC | Flags::WRITE),
     ];
     for (file, name, kind, flags) in glue.into_iter().chain(indirect) {
         loaded.inputs.attach(InputSection::new(file, name.as_bytes(), kind, flags, 4, Role::Made(Made::Placeholder)));
@@ -180,7 +181,7 @@ impl Target for Arm {
             section,
             value: 0,
             size: 0,
-            kind: SymbolKind::THREAD_LOCAL,
+            kind: abi::STT_TLS,
         });
         self.veneers
             .labels(view)

@@ -3,10 +3,12 @@
 //! An entry that says the same as the one before is dropped. Code without entries must not inherit its neighbour's,
 //! so a "cannot unwind" entry is added before it, and after the last code.
 
+use barelink_image::elf::abi;
+
 use super::field::{Field, Unit};
 use crate::bytes::Map;
 use crate::ids::SectionId;
-use crate::input::{Made, Role, kind, word_at};
+use crate::input::{Made, Role, word_at};
 use crate::pieces::{Edit, Trailer};
 use crate::plan::Traits;
 use crate::view::View;
@@ -30,7 +32,7 @@ impl Index {
             .unwind_sections
             .iter()
             .copied()
-            .filter(|&id| sections[id].kind == kind::ARM_EXIDX && view.plan.is_placed(id));
+            .filter(|&id| sections[id].kind == abi::SHT_ARM_EXIDX && view.plan.is_placed(id));
         let table_of: Map<_, _> = tables.filter_map(|id| Some((sections[id].link?, id))).collect();
         let (mut index, mut edits) = (Self::default(), Vec::<(SectionId, Edit)>::new());
         if table_of.is_empty() {
@@ -39,7 +41,7 @@ impl Index {
         // Nothing unwinds through the jumps that `--shrink` adds, so they may inherit any entry.
         let is_code = |&id: &SectionId| {
             sections[id].is_code()
-                && sections[id].kind == kind::PROGBITS
+                && sections[id].kind == abi::SHT_PROGBITS
                 && sections[id].role != Role::Made(Made::Shrunk)
         };
         let mut code: Vec<_> = outputs().flat_map(|output| view.inputs_of(output)).filter(is_code).collect();

@@ -3,12 +3,13 @@
 //! Code is divided into groups of about 4 MB, each with one pool of veneers behind one of its sections. A veneer is
 //! never taken back, so the layout settles. They are in order of first need; GNU ld's order is that of a hash table.
 
+use barelink_image::elf::abi;
+
 use super::branch::{Branch, Route};
 use super::stubs::Stub;
 use super::{Arm, erratum};
 use crate::bytes::{Map, join};
 use crate::ids::{IdVec, SectionId};
-use crate::input::SymbolKind;
 use crate::parallel;
 use crate::pieces::{Edit, Trailer};
 use crate::plan::Traits;
@@ -179,14 +180,14 @@ impl Veneers {
                 section,
                 value,
                 size: key.stub.size(),
-                kind: SymbolKind::FUNCTION,
+                kind: abi::STT_FUNC,
             });
             labels.extend(key.stub.mapping_symbols().map(|(at, name)| Label {
                 name,
                 section,
                 value: address.wrapping_add(at),
                 size: 0,
-                kind: SymbolKind::NONE,
+                kind: abi::STT_NOTYPE,
             }));
         }
         labels
@@ -238,9 +239,7 @@ fn find_needs(arm: &Arm, view: &View, id: SectionId, needs: &mut Vec<Need>) {
         if let Route::Veneer(stub) = arm.route(view, section, branch, place as u32, destination as u32, &symbol) {
             let to_thumb = symbol.thumb || (arm.core.is_thumb_only && branch.is_thumb());
             let suffix: &[u8] = match (branch.is_thumb(), to_thumb) {
-                (true, false) if symbol.kind == SymbolKind::FUNCTION || matches!(symbol.site, Site::Slot(_)) => {
-                    b"_from_thumb"
-                }
+                (true, false) if symbol.kind == abi::STT_FUNC || matches!(symbol.site, Site::Slot(_)) => b"_from_thumb",
                 (false, true) => b"_from_arm",
                 _ => b"_veneer",
             };

@@ -1,5 +1,7 @@
 //! Applies RISC-V relocations, and writes the short forms that relaxation chose.
 
+use barelink_image::elf::abi;
+
 use super::RiscV;
 use super::relax::{Savings, is_marked, may_rebase};
 use super::types::{self, *};
@@ -217,7 +219,7 @@ impl<'c> Code<'c> {
                 let symbol = view.referent(view.loaded.inputs.file_of(id), upper.symbol).ok_or(FaultKind::Damaged)?;
                 let target = view.address(&symbol, upper.addend).unwrap_or(upper.addend as u64);
                 let extra = fixup.relocation.addend;
-                if extra != 0 && (upper.kind != PCREL_HI20 || fixup.symbol.kind == crate::input::SymbolKind::SECTION) {
+                if extra != 0 && (upper.kind != PCREL_HI20 || fixup.symbol.kind == abi::STT_SECTION) {
                     return Err(FaultKind::Unusable("cannot have an addend here"));
                 }
                 if self.savings.of(index, &upper) > 0 {
