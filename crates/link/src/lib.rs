@@ -134,8 +134,10 @@ fn link_loaded<'o>(options: &'o Options, mut loaded: Loaded, check: Check, log: 
     let layout = Layout::settle(context, &mut shapes, &mut *target, log)?;
     let record = bytes::keep(Record { loaded, live, plan, frames, tables, shapes, layout });
     let target = &*Box::leak(target);
+    // The boot proof runs on one thread, so the reports are best written beside it. Without it, they go beside the image.
+    let written = (options.check == Some(true)).then(|| write_output(options, record, target, log));
     report::write_during(&record.view(options), names, log, |log| {
-        let linked = write_output(options, record, target, log)?;
+        let linked = written.unwrap_or_else(|| write_output(options, record, target, log))?;
         // These findings come after `--fatal-warnings` has been applied, which therefore leaves them alone.
         let findings = if log.has_errors() { Vec::new() } else { check(&linked) };
         log.diagnostics.extend(findings.into_iter().filter(|finding| finding.is_error() || !options.no_warnings));
