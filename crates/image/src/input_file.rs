@@ -46,9 +46,10 @@ impl InputFile {
         }
         BYTES_READ.fetch_add(metadata.len(), Relaxed);
         // Stopping at a known size saves the call that would find the end.
-        let limit = if metadata.is_file() && metadata.len() > 0 { metadata.len() } else { MAX_STREAM_SIZE };
+        let size = Some(metadata.len()).filter(|&size| metadata.is_file() && size > 0);
         let mut bytes = Vec::with_capacity(metadata.len().min(MAX_STREAM_SIZE) as usize);
-        if file.take(limit).read_to_end(&mut bytes)? as u64 == MAX_STREAM_SIZE && metadata.len() != MAX_STREAM_SIZE {
+        file.take(size.unwrap_or(MAX_STREAM_SIZE)).read_to_end(&mut bytes)?;
+        if size.is_none() && bytes.len() as u64 == MAX_STREAM_SIZE {
             return Err(io::Error::other("a pipe or device may supply at most 512 MiB"));
         }
         Ok(Self(Storage::Read(bytes)))

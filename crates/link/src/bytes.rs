@@ -57,10 +57,7 @@ pub fn text(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 pub fn to_path(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return text(bytes).into_owned().into();
+    barelink_image::text::os_string(bytes).into()
 }
 
 pub fn from_path(path: &Path) -> Bytes {

@@ -55,6 +55,7 @@ use tables::Tables;
 use target::Target;
 use view::Context;
 
+/// From this many inputs, every thread's heap fills a huge page.
 const MANY_INPUTS: usize = 200;
 
 /// Looks at a finished link before its output has a name. An error among its findings fails the link.

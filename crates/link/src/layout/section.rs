@@ -84,11 +84,12 @@ impl Pass<'_> {
 
     /// The thread-local block starts at the strictest alignment of its sections.
     fn thread_alignment(&self, id: OutputId) -> u64 {
+        if self.layout.thread_block != Some(id) {
+            return 1;
+        }
         let plan = self.context.plan;
-        let used = plan.ordered().take_while(|_| self.layout.thread_block == Some(id)).skip_while(|&other| other != id);
-        let block = used
-            .filter(|&other| plan.outputs[other].is_used())
-            .take_while(|&other| plan.outputs[other].traits.has(Traits::THREAD_LOCAL));
+        let used = plan.ordered().skip_while(|&other| other != id).filter(|&other| plan.outputs[other].is_used());
+        let block = used.take_while(|&other| plan.outputs[other].traits.has(Traits::THREAD_LOCAL));
         block.map(|other| self.layout.outputs[other].alignment).max().unwrap_or(1)
     }
 

@@ -43,7 +43,7 @@ fn split(file: &[u8], is_windows: bool) -> Result<Vec<Vec<u8>>, &'static str> {
     if file.contains(&0) {
         return Err("holds zero bytes: it is binary, or saved as UTF-16 where UTF-8 is needed");
     }
-    let mut rest = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file);
+    let mut rest = barelink_image::text::without_bom(file);
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     // Windows tools write paths with single backslashes, and GNU tools double them.
     let escapes = |next: &u8| !is_windows || b"\\\"' ".contains(next);

@@ -63,10 +63,10 @@ pub fn aim_at_constants(
 
 /// Whether gp's value is the script's own idea, which nothing else in the script builds on. A fixed one may be a ROM's.
 fn is_ours(work: &Work, trial: &Trial, gp: SymbolId) -> bool {
-    let (script, mut is_named) = (&work.loaded.script, false);
-    for expr in script.assignments.iter().map(|it| &it.syntax.value).chain(script.other_expressions()) {
-        expr.walk(&mut |part| is_named |= matches!(part, Expr::Symbol(name) if name.text == GLOBAL_POINTER));
-    }
+    let mut is_named = false;
+    work.loaded.script.walk_expressions(&mut |part| {
+        is_named |= matches!(part, Expr::Symbol(name) if name.text == GLOBAL_POINTER);
+    });
     let value = work.loaded.symbols[gp].slot.and_then(|slot| trial.layout.slots[slot]);
     !is_named && !work.options.is_position_independent() && value.is_some_and(|value| value.home.is_some())
 }
