@@ -50,12 +50,14 @@ pub struct Placed {
     pub is_present: bool,
     /// False if it is also passed over by the location counter.
     pub counts: bool,
+    /// It had contents before the target changed any shape, so it stays even if none are left.
+    had_contents: bool,
     pub region: Option<RegionId>,
     /// One for each part of the section.
     pub marks: Vec<Mark>,
     /// The value of its `=fill` expression.
     pub fill: u64,
-    subalign: Option<u64>,
+    pub subalign: Option<u64>,
 }
 
 /// The addresses that a part covers, with any padding before it, and its value if it has one.
@@ -136,6 +138,7 @@ impl Layout {
 
     pub fn settle(context: Context, shapes: &mut Shapes, target: &mut dyn Target, log: &mut Log) -> Result<Self> {
         let (mut layout, plan) = (Self::first(context, shapes)?, context.plan);
+        layout.outputs.iter_mut().for_each(|output| output.had_contents = output.size > 0);
         for _ in 0..MAX_ROUNDS {
             let view = View { context, shapes, layout: &layout };
             let mut edits = context.tables.adjust(&view, target);
@@ -156,7 +159,10 @@ impl Layout {
     }
 
     fn place(&mut self, context: Context, shapes: &Shapes) -> Result<()> {
-        let names = &context.plan.ordered().rev().map(|id| (context.plan.outputs[id].name, id)).collect();
+        // A name stands for the first section that the script gives it to, though an orphan may lie ahead of that.
+        let mut outputs: Vec<_> = context.plan.ordered().collect();
+        outputs.sort_by_key(|&id| context.plan.outputs[id].is_orphan);
+        let names = &outputs.into_iter().rev().map(|id| (context.plan.outputs[id].name, id)).collect();
         self.saves_data_page = false;
         self.run_passes(context, shapes, names)?;
         let [start, end, page] = self.data_segment;

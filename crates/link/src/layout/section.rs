@@ -63,7 +63,7 @@ impl Pass<'_> {
         let is_kept_for_tools = self.context.options.keeps_relocations()
             && (output.parts.iter().flat_map(|part| self.layout.inputs_of(part)))
                 .any(|&input| !self.shapes.is_absent(input, &self.context.loaded.inputs.sections[input]));
-        new.is_present = new.size > 0 || moves_dot || output.is_pinned || is_kept_for_tools;
+        new.is_present = new.size > 0 || new.had_contents || moves_dot || output.is_pinned || is_kept_for_tools;
         new.counts = new.is_present || defines_symbols;
 
         self.layout.outputs[id].size = new.size;

@@ -5,6 +5,7 @@ use barelink_diag::{Diagnostic, Severity};
 
 use super::overflow::overflow;
 use super::pass::Trouble;
+use super::segments::storage_order;
 use crate::bytes::{Set, text};
 use crate::ids::OutputId;
 use crate::log::Log;
@@ -74,6 +75,7 @@ pub fn verify(view: &View, log: &mut Log) {
     if checks && !log.has_errors() {
         check_overlaps(view, &sections, log);
     }
+    check_thread_block(view, log);
     check_cross_references(view, log);
 }
 
@@ -119,6 +121,31 @@ fn check_overlaps(view: &View, sections: &[OutputId], log: &mut Log) {
         });
         let error = Diagnostic::error(&SECTION_OVERLAP, format!("section {second} overlaps section {first}"));
         return log.add(view.about(pair[0].1, view.about(pair[1].1, error, "starts inside the other"), ""));
+    }
+}
+
+/// Each thread gets a copy of one stretch of memory, so nothing else may lie among the thread-local sections.
+fn check_thread_block(view: &View, log: &mut Log) {
+    let outputs = &view.layout.outputs;
+    let is_local = |&id: &OutputId| outputs[id].traits.has(Traits::THREAD_LOCAL);
+    let is_sized = |&id: &OutputId| outputs[id].size > 0 && outputs[id].traits.has(Traits::ALLOCATED);
+    if view.layout.thread_block.is_none() || !view.loaded.script.segments.is_empty() {
+        return;
+    }
+    let mut sections: Vec<_> = view.plan.ordered().filter(is_sized).collect();
+    sections.sort_by_key(|&id| storage_order(&outputs[id]));
+    let Some((first, last)) = sections.iter().position(is_local).zip(sections.iter().rposition(is_local)) else {
+        return;
+    };
+    let block = outputs[sections[first]].address..=outputs[sections[last]].address;
+    if let Some(&other) =
+        sections[first..last].iter().find(|&id| !is_local(id) && block.contains(&outputs[*id].address))
+    {
+        let [first, between, last] =
+            [sections[first], other, sections[last]].map(|id| text(view.plan.outputs[id].name));
+        let message = format!("TLS sections are not adjacent: `{between}` lies between `{first}` and `{last}`");
+        let error = Diagnostic::error(&PLACEMENT, message).help("put `.tbss` right after `.tdata`");
+        log.add(view.about(other, error, "is not thread-local"));
     }
 }
 

@@ -55,12 +55,15 @@ pub fn no_larger(gnu: &Elf, ours: &Elf) -> Vec<String> {
         names.collect::<BTreeSet<_>>().into_iter().collect()
     };
     let loaded = |elf: &Elf| elf.sections.iter().filter(|it| it.is_loaded()).map(|it| it.size).sum::<u64>();
-    // A section that fills up to a fixed address grows by what the code saves, so either measure will do.
+    // A section that pads up to an address grows by what the code before it saves, but then it ends no later.
+    let outgrows = |own: &Section| {
+        let end = |section: &Section| section.load_address.map(|start| start + section.size);
+        gnu.section(&own.name).is_none_or(|other| {
+            own.size > other.size && end(own) > end(other) && own.address + own.size > other.address + other.size
+        })
+    };
     let larger = ours.image_size() > gnu.image_size()
-        || ours.image_size() == gnu.image_size() && {
-            let last = |elf: &Elf| elf.sections.iter().filter(|it| it.is_loaded()).map(|it| it.load_address).max();
-            last(gnu) == last(ours) && loaded(ours) > loaded(gnu)
-        };
+        || loaded(ours) > loaded(gnu) && ours.sections.iter().filter(|it| it.is_loaded()).any(outgrows);
     let size = |elf: &Elf| format!("{} bytes in an image of {}", loaded(elf), elf.image_size());
     [
         first_different_line("unmatched section", &sections(gnu), &sections(ours)),

@@ -8,6 +8,7 @@ use super::types::{self, destination, upper_part};
 use super::{Registers, attributes};
 use crate::ids::SectionId;
 use crate::input::{Flags, InputSection, Relocation, word_at};
+use crate::layout::Placed;
 use crate::parallel;
 use crate::pieces::Edit;
 use crate::shrink::Jump;
@@ -48,6 +49,8 @@ struct Code {
     id: SectionId,
     /// In order of offset.
     spots: Vec<Spot>,
+    /// Its offset in its output section before any padding was cut.
+    first_offset: u64,
 }
 
 /// The sections with spots, by id. `None` before the first round.
@@ -102,8 +105,11 @@ impl Relaxation {
                 inputs.sections[id].is_code() && view.plan.is_placed(id) && inputs.sections[id].size < 1 << 31
             };
             let code: Vec<_> = inputs.sections.ids().filter(is_code).collect();
-            let mut all =
-                parallel::map(&code, inputs.is_large(), |&id| Code { id, spots: find_spots(view, id, registers) });
+            let mut all = parallel::map(&code, inputs.is_large(), |&id| Code {
+                id,
+                spots: find_spots(view, id, registers),
+                first_offset: view.layout.addresses[id].wrapping_sub(output_of(view, id).map_or(0, |it| it.address.0)),
+            });
             all.retain(|code| !code.spots.is_empty());
             all
         });
@@ -113,6 +119,10 @@ impl Relaxation {
             .map(|changed| *changed)
             .collect()
     }
+}
+
+fn output_of<'v>(view: &View<'v>, id: SectionId) -> Option<&'v Placed> {
+    Some(&view.layout.outputs[view.plan.output_of[id]?])
 }
 
 fn find_spots(view: &View, id: SectionId, registers: Registers) -> Vec<Spot> {
@@ -288,8 +298,15 @@ impl Spot {
 impl Code {
     /// The section's new shape, if it has one.
     fn decide(&mut self, view: &View, registers: Registers) -> Option<Box<(SectionId, Edit)>> {
-        let base = view.layout.addresses[self.id];
         let jumps = view.loaded.shrunk.jumps(self.id);
+        // GNU ld cuts padding by the offsets from before any was cut. That shows only where `SUBALIGN` overrides the
+        // section's own alignment, and without relaxation the image is to be GNU ld's.
+        let base = match output_of(view, self.id) {
+            Some(output) if view.options.no_relax && output.subalign.is_some() && jumps.is_empty() => {
+                output.address.0.wrapping_add(self.first_offset)
+            }
+            _ => view.layout.addresses[self.id],
+        };
         let (mut removed_before, mut removed_now) = (0, 0);
         let mut changed = !jumps.is_empty() && view.shapes.edit(self.id).is_none();
         for spot in &mut self.spots {

@@ -1,0 +1,2 @@
+ENTRY(first)
+SECTIONS { .text : SUBALIGN(4) { *(.text.*) } }

@@ -1,0 +1,5 @@
+SECTIONS {
+  .tdata : { *(.tdata) }
+  .data : { *(.data) }
+  .tbss : { *(.tbss) }
+}
