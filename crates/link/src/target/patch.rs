@@ -1,5 +1,7 @@
 //! The part of relocating that every target shares: where each field went, and what a missing symbol means.
 
+use barelink_image::elf::abi;
+
 use crate::ids::{SectionId, SymbolId};
 use crate::input::{InputSection, Object, Relocation, Role};
 use crate::symbols::{Definition, Site};
@@ -35,6 +37,26 @@ pub enum Reach {
     Gone(u64),
 }
 
+/// What a symbol comes to in debug data, where that holds for every addend.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    At(u64),
+    /// It is in code or data that is not in the image.
+    Gone,
+}
+
+impl Mark {
+    #[inline(always)]
+    pub fn of(view: &View, symbol: &Definition) -> Option<Self> {
+        match (symbol.site, view.address(symbol, 0)) {
+            (Site::Section(id), Ok(_)) if symbol.kind == abi::STT_SECTION && view.shapes.edit(id).is_some() => None,
+            (_, Ok(address)) => Some(Self::At(address)),
+            (Site::Section(id), _) if view.loaded.inputs.sections[id].is_allocated() => Some(Self::Gone),
+            _ => None,
+        }
+    }
+}
+
 pub struct Patcher<'p> {
     pub view: &'p View<'p>,
     pub id: SectionId,
@@ -65,17 +87,18 @@ impl<'p> Patcher<'p> {
         matches!(self.section.name, b".debug_ranges" | b".debug_loc").into()
     }
 
-    /// Calls `apply` for each relocation that `matters` and lies in a kept piece.
+    /// Calls `apply` for each relocation that lies in a kept piece, unless `settle` has dealt with it.
     #[inline(always)]
     pub fn run(
         &mut self,
-        matters: impl Fn(u32) -> bool,
-        mut apply: impl FnMut(&mut Self, &Fixup) -> Result<(), FaultKind>,
+        out: &mut [u8],
+        settle: impl Fn(&Relocation, &mut [u8]) -> bool,
+        mut apply: impl FnMut(&mut Self, &Fixup, &mut [u8]) -> Result<(), FaultKind>,
     ) {
         let (view, base) = (self.view, self.view.layout.addresses[self.id]);
         let edit = view.shapes.edit(self.id).filter(|edit| !edit.pieces.is_empty());
         for (index, relocation) in self.section.relocations().iter().enumerate() {
-            if !matters(relocation.kind) {
+            if settle(&relocation, out) {
                 continue;
             }
             let at = match edit.and_then(|edit| edit.piece_at(relocation.offset)) {
@@ -84,9 +107,11 @@ impl<'p> Patcher<'p> {
                 None => relocation.offset,
             };
             let outcome = match view.referent(self.file, relocation.symbol) {
-                Some(symbol) if relocation.offset <= self.section.size => {
-                    apply(self, &Fixup { index, relocation, place: base.wrapping_add(at), at: at as usize, symbol })
-                }
+                Some(symbol) if relocation.offset <= self.section.size => apply(
+                    self,
+                    &Fixup { index, relocation, place: base.wrapping_add(at), at: at as usize, symbol },
+                    out,
+                ),
                 _ => Err(FaultKind::Damaged),
             };
             if let Err(kind) = outcome {

@@ -3,13 +3,10 @@
 //! They name a few symbols again and again, so each is looked up once. About half name the debug strings, in no
 //! pattern that the processor could predict, so those are sorted out first and filled in a loop of their own.
 
-use barelink_image::elf::abi;
-
-use super::patch::{Patcher, Reach, field};
+use super::patch::{Mark, Patcher, Reach, field};
 use super::{Fault, FaultKind};
 use crate::input::{Relocation, Role, word_at};
 use crate::pieces::MovedStrings;
-use crate::symbols::Site;
 
 const REMEMBERED: usize = 16;
 const BATCH: usize = 128;
@@ -82,21 +79,14 @@ impl<'p> Patcher<'p> {
     fn shortcut(&self, index: u32) -> Shortcut<'p> {
         let view = self.view;
         let Some(symbol) = view.referent(self.file, index) else { return Shortcut::None };
-        match (symbol.site, view.address(&symbol, 0)) {
-            (Site::Section(id), Ok(_))
-                if symbol.kind == abi::STT_SECTION
-                    && let Some(edit) = view.shapes.edit(id) =>
-            {
-                let moved = edit.strings.as_ref().filter(|_| symbol.value == 0);
+        match Mark::of(view, &symbol) {
+            Some(Mark::At(address)) => Shortcut::Plain(address as u32, symbol.thumb),
+            Some(Mark::Gone) if self.section.role == Role::Debug => Shortcut::Gone(self.tombstone() as u32),
+            _ => {
+                let edit = symbol.section().filter(|_| symbol.value == 0).and_then(|id| view.shapes.edit(id));
+                let moved = edit.and_then(|edit| edit.strings.as_ref());
                 moved.map_or(Shortcut::None, |moved| Shortcut::Strings(view.layout.addresses[moved.home] as u32, moved))
             }
-            (_, Ok(address)) => Shortcut::Plain(address as u32, symbol.thumb),
-            (Site::Section(id), _)
-                if self.section.role == Role::Debug && view.loaded.inputs.sections[id].is_allocated() =>
-            {
-                Shortcut::Gone(self.tombstone() as u32)
-            }
-            _ => Shortcut::None,
         }
     }
 

@@ -20,8 +20,9 @@ pub fn relocate(arm: &Arm, view: &View, id: SectionId, out: &mut [u8], faults: &
                 || (is_plain && kind == types::ABS32)
         };
         patcher.run(
-            |kind| !is_idle(kind),
-            |patcher, fixup| apply(arm, patcher, fixup, out.get_mut(fixup.at..).ok_or(FaultKind::Damaged)?),
+            out,
+            |relocation, _| is_idle(relocation.kind),
+            |patcher, fixup, out| apply(arm, patcher, fixup, out.get_mut(fixup.at..).ok_or(FaultKind::Damaged)?),
         );
     }
     arm.veneers.redirect_branches(view, id, out);

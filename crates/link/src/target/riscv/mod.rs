@@ -1,6 +1,7 @@
 //! RISC-V, after its ELF psABI.
 
 mod attributes;
+mod labels;
 mod relax;
 mod relocate;
 pub mod types;
@@ -24,6 +25,7 @@ pub struct RiscV {
     elf_flags: u32,
     registers: Registers,
     relaxation: relax::Relaxation,
+    labels: labels::Labels,
 }
 
 /// What the program's registers can reach, under the latest layout.
@@ -55,7 +57,7 @@ impl RiscV {
     pub fn new(options: &Options, loaded: &mut Loaded, log: &mut Log) -> Result<Self> {
         let elf_flags = attributes::merge(options, loaded, log)?;
         let registers = Registers { is_64: loaded.format.machine == Machine::Rv64, gp: None };
-        Ok(Self { elf_flags, registers, relaxation: relax::Relaxation::default() })
+        Ok(Self { elf_flags, registers, relaxation: Default::default(), labels: Default::default() })
     }
 }
 
@@ -84,6 +86,7 @@ impl Target for RiscV {
         if view.options.is_relocatable() {
             return Ok(Vec::new());
         }
+        self.labels = Default::default();
         self.registers.gp = view.address_of(relax::GLOBAL_POINTER).filter(|_| !view.options.no_relax_gp);
         Ok(self.relaxation.step(view, self.registers))
     }

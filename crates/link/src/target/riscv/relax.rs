@@ -93,18 +93,18 @@ pub fn may_rebase(view: &View, target: &Definition, is_pc_relative: bool) -> boo
 }
 
 impl Relaxation {
-    pub fn savings(&self, id: SectionId) -> Savings<'_> {
-        let all = self.0.as_deref().unwrap_or_default();
+    pub fn savings(&self, view: &View, id: SectionId) -> Savings<'_> {
+        let all = self.0.as_deref().filter(|_| view.loaded.inputs.sections[id].is_code()).unwrap_or_default();
         Savings(all.binary_search_by_key(&id, |code| code.id).map_or(&[], |position| &all[position].spots))
     }
 
     pub fn step(&mut self, view: &View, registers: Registers) -> Vec<(SectionId, Edit)> {
         let inputs = &view.loaded.inputs;
         let all = self.0.get_or_insert_with(|| {
-            let is_code = |&id: &SectionId| {
+            let is_code = |id: SectionId| {
                 inputs.sections[id].is_code() && view.plan.is_placed(id) && inputs.sections[id].size < 1 << 31
             };
-            let code: Vec<_> = inputs.sections.ids().filter(is_code).collect();
+            let code = inputs.select(is_code);
             let mut all = parallel::map(&code, inputs.is_large(), |&id| Code {
                 id,
                 spots: find_spots(view, id, registers),

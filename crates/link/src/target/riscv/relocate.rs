@@ -6,9 +6,9 @@ use super::RiscV;
 use super::relax::{Savings, is_marked, may_rebase};
 use super::types::{self, *};
 use crate::ids::SectionId;
-use crate::input::{Relocation, word_at};
+use crate::input::{Relocation, Role, word_at};
 use crate::tables::{Demand, moves};
-use crate::target::patch::{Fixup, Patcher, Reach, checked, field};
+use crate::target::patch::{Fixup, Mark, Patcher, Reach, checked, field};
 use crate::target::{Fault, FaultKind, Target, fits_signed};
 use crate::view::View;
 
@@ -29,50 +29,71 @@ struct Code<'c> {
 }
 
 pub fn relocate(riscv: &RiscV, view: &View, id: SectionId, out: &mut [u8], faults: &mut Vec<Fault>) {
-    let mut code = Code::new(riscv, id);
+    let mut code = Code::new(riscv, view, id);
     for (offset, length) in code.savings.paddings() {
         let (words, rest) = out[view.shapes.locate(id, offset).1 as usize..][..length].as_chunks_mut::<4>();
         words.fill(NOP);
         rest.iter_mut().zip(C_NOP).for_each(|(byte, nop)| *byte = nop);
     }
-    let is_movable = view.options.is_position_independent() && view.loaded.inputs.sections[id].is_allocated();
-    let matters = |kind| !matches!(kind, types::NONE | RELAX | ALIGN | TPREL_ADD);
-    Patcher::new(view, id, faults).run(matters, |patcher, fixup| {
-        let (kind, at) = (fixup.relocation.kind, fixup.at);
-        let reach = patcher.reach(&fixup.relocation, &fixup.symbol, fixup.relocation.addend)?;
-        let (value, is_gone) = match reach {
-            Reach::At(address) => (address, false),
-            Reach::Nothing => (fixup.relocation.addend as u64, false),
-            Reach::Gone(value) => (value, true),
-        };
-        // The difference between two labels in code that is gone is zero.
-        let change = |old: u64| {
-            if is_gone {
-                0
-            } else if kind < SUB8 {
-                old.wrapping_add(value)
-            } else {
-                old.wrapping_sub(value)
-            }
-        };
-        match kind {
+    let mut patcher = Patcher::new(view, id, faults);
+    let is_movable = view.options.is_position_independent() && patcher.section.is_allocated();
+    let is_plain_debug_data = patcher.section.role == Role::Debug && view.shapes.edit(id).is_none();
+    let labels = is_plain_debug_data.then(|| riscv.labels.of(view, patcher.section.file));
+    let tombstone = patcher.tombstone();
+    patcher.run(
+        out,
+        #[inline(always)]
+        |relocation, out| {
+            let (value, is_gone) = match labels.as_ref().and_then(|labels| labels.mark(relocation.symbol)) {
+                Some(Mark::At(address)) => (address.wrapping_add_signed(relocation.addend), false),
+                Some(Mark::Gone) => (tombstone, true),
+                None => return matches!(relocation.kind, types::NONE | RELAX | ALIGN | TPREL_ADD),
+            };
+            fill_data(relocation.kind, out, relocation.offset as usize, value, is_gone) == Some(Ok(()))
+        },
+        |patcher, fixup, out| {
+            let kind = fixup.relocation.kind;
+            let reach = patcher.reach(&fixup.relocation, &fixup.symbol, fixup.relocation.addend)?;
+            let (value, is_gone) = match reach {
+                Reach::At(address) => (address, false),
+                Reach::Nothing => (fixup.relocation.addend as u64, false),
+                Reach::Gone(value) => (value, true),
+            };
             // The load-time relocation carries the value.
-            WORD32 | WORD64 if is_movable && riscv.demand(kind) == Demand::Pointer && moves(&fixup.symbol) => Ok(()),
-            WORD32 | SET32 => update::<4>(out, at, |_| value),
-            WORD64 => update::<8>(out, at, |_| value),
-            SET16 => update::<2>(out, at, |_| value),
-            SET8 => update::<1>(out, at, |_| value),
-            SET6 => update::<1>(out, at, |old| old & 0xc0 | value & 0x3f),
-            SUB6 => update::<1>(out, at, |old| old & 0xc0 | change(old) & 0x3f),
-            ADD8 | SUB8 => update::<1>(out, at, change),
-            ADD16 | SUB16 => update::<2>(out, at, change),
-            ADD32 | SUB32 => update::<4>(out, at, change),
-            ADD64 | SUB64 => update::<8>(out, at, change),
-            WORD32_PCREL | TLS_DTPREL32 if is_gone => update::<4>(out, at, |_| 0),
-            TLS_DTPREL64 if is_gone => update::<8>(out, at, |_| 0),
-            _ => code.apply(patcher, fixup, value, reach == Reach::Nothing, out),
-        }
-    });
+            if is_movable && riscv.demand(kind) == Demand::Pointer && moves(&fixup.symbol) {
+                return Ok(());
+            }
+            fill_data(kind, out, fixup.at, value, is_gone)
+                .unwrap_or_else(|| code.apply(patcher, fixup, value, reach == Reach::Nothing, out))
+        },
+    );
+}
+
+/// `None` unless the relocation is one that needs nothing but `value`.
+#[inline(always)]
+fn fill_data(kind: u32, out: &mut [u8], at: usize, value: u64, is_gone: bool) -> Option<Result<(), FaultKind>> {
+    // The difference between two labels in code that is gone is zero.
+    let change = |old: u64| match is_gone {
+        true => 0,
+        false if kind < SUB8 => old.wrapping_add(value),
+        false => old.wrapping_sub(value),
+    };
+    Some(match kind {
+        types::NONE | RELAX | ALIGN | TPREL_ADD => Ok(()),
+        WORD32 | SET32 => update::<4>(out, at, |_| value),
+        WORD64 => update::<8>(out, at, |_| value),
+        SET16 => update::<2>(out, at, |_| value),
+        SET8 => update::<1>(out, at, |_| value),
+        SET6 => update::<1>(out, at, |old| old & 0xc0 | value & 0x3f),
+        SUB6 => update::<1>(out, at, |old| old & 0xc0 | change(old) & 0x3f),
+        ADD8 | SUB8 => update::<1>(out, at, change),
+        ADD16 | SUB16 => update::<2>(out, at, change),
+        ADD32 | SUB32 => update::<4>(out, at, change),
+        ADD64 | SUB64 => update::<8>(out, at, change),
+        WORD32_PCREL | TLS_DTPREL32 if is_gone => update::<4>(out, at, |_| 0),
+        TLS_DTPREL64 if is_gone => update::<8>(out, at, |_| 0),
+        _ => return None,
+    })
 }
 
 #[inline(always)]
@@ -91,8 +112,8 @@ fn instruction<const N: usize>(out: &mut [u8], at: usize, change: impl FnOnce(u3
 type Lower = (Option<u32>, i64);
 
 impl<'c> Code<'c> {
-    fn new(riscv: &'c RiscV, id: SectionId) -> Self {
-        Self { riscv, savings: riscv.relaxation.savings(id), upper_parts: None, minuend: None }
+    fn new(riscv: &'c RiscV, view: &View, id: SectionId) -> Self {
+        Self { riscv, savings: riscv.relaxation.savings(view, id), upper_parts: None, minuend: None }
     }
 
     #[inline(never)]
@@ -266,7 +287,7 @@ fn overwrite_uleb128(bytes: &mut [u8], value: u64) -> Result<(), FaultKind> {
 
 /// The relocation that describes the instruction as it is now.
 pub fn emitted(riscv: &RiscV, view: &View, id: SectionId, index: usize, relocation: Relocation) -> Relocation {
-    let mut code = Code::new(riscv, id);
+    let mut code = Code::new(riscv, view, id);
     let symbol =
         view.referent(view.loaded.inputs.file_of(id), relocation.symbol).filter(|_| !view.options.is_relocatable());
     let Some(symbol) = symbol else { return relocation };
