@@ -12,6 +12,9 @@ use clap::Parser;
 
 use commands::{Cli, Tool};
 
+#[global_allocator]
+static HEAP: barelink_image::heap::Allocator = barelink_image::heap::Allocator;
+
 fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().collect();
     // GNU-style tools parse their own arguments, and skip the cost of building clap's tables.
