@@ -125,7 +125,7 @@ fn is_always_live(section: &InputSection, options: &Options) -> bool {
 impl Marker<'_> {
     #[inline]
     fn mark(&mut self, id: SectionId, cause: Cause) {
-        if !self.live.is_live(id) && self.loaded.inputs.sections[id].is_candidate() {
+        if !self.live.is_live(id) {
             self.live.0[id] = Some(cause);
             self.pending.push(id);
         }
@@ -168,19 +168,28 @@ impl Marker<'_> {
         let inputs = &self.loaded.inputs;
         let mut is_accompanied = IdVec::filled(false, inputs.sections.len());
         companions.iter().for_each(|pair| is_accompanied[pair.0] = true);
+        // Marking runs on one thread, so it is left to the threads to find the few that cannot be in the output.
+        let mut refused = Vec::new();
         while !self.pending.is_empty() {
             let wave = std::mem::take(&mut self.pending);
             let parts: Vec<_> = wave.chunks(SECTIONS_IN_PART).collect();
-            let reached = parallel::map(&parts, inputs.is_large(), |part| {
+            let found = parallel::map(&parts, inputs.is_large(), |part| {
                 inputs.warm(part, |_, section| [section.relocations().bytes]);
-                let mut reached = Vec::new();
+                let (mut reached, mut refused) = (Vec::new(), Vec::new());
                 for &id in *part {
-                    self.follow(id, if is_accompanied[id] { companions } else { &[] }, &mut reached);
+                    match inputs.sections[id].is_candidate() {
+                        true => self.follow(id, if is_accompanied[id] { companions } else { &[] }, &mut reached),
+                        false => refused.push(id),
+                    }
                 }
-                reached
+                (reached, refused)
             });
-            reached.into_iter().flatten().for_each(|(site, cause)| self.mark_site(site, cause));
+            for (reached, mut more) in found {
+                reached.into_iter().for_each(|(site, cause)| self.mark_site(site, cause));
+                refused.append(&mut more);
+            }
         }
+        refused.into_iter().for_each(|id| self.live.withdraw(id));
     }
 
     /// Adds what section `id` keeps alive, unless that is known to be live already.

@@ -3,8 +3,9 @@
 //! Under `make -j`, each thread past the first takes a job slot that is free at that moment; the link never waits for
 //! one. A link that starts no threads does not look for a jobserver.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError, TryLockError};
 
 use jobserver::{Acquired, Client, FromEnvErrorKind};
 use rayon::prelude::*;
@@ -90,4 +91,59 @@ pub fn join<A: Send, B: Send>(worthwhile: bool, a: impl FnOnce() -> A + Send, b:
 /// Work that nothing waits for.
 pub fn spawn(work: impl FnOnce() + Send + 'static) {
     if engaged(true) { rayon::spawn(work) } else { work() }
+}
+
+/// Work that another thread may do before its result is needed.
+pub struct Ahead<T>(Arc<Mutex<Stage<T>>>);
+
+struct Stage<T> {
+    work: Option<Box<dyn FnOnce() -> T + Send>>,
+    result: Option<T>,
+}
+
+impl<T> Stage<T> {
+    fn run(&mut self) -> &mut Option<T> {
+        if let Some(work) = self.work.take() {
+            self.result = Some(work());
+        }
+        &mut self.result
+    }
+}
+
+impl<T: Send + 'static> Ahead<T> {
+    /// Threads take such work in the order in which it was started.
+    pub fn start(worthwhile: bool, work: impl FnOnce() -> T + Send + 'static) -> Self {
+        let stage = Arc::new(Mutex::new(Stage { work: Some(Box::new(work)), result: None }));
+        if engaged(worthwhile) {
+            let stage = stage.clone();
+            rayon::spawn_fifo(move || _ = stage.try_lock().map(|mut stage| _ = stage.run()));
+        }
+        Self(stage)
+    }
+
+    /// Does the work if no thread has begun it. While one is at it, this thread does later work: a sleep takes longer.
+    pub fn finish(self) -> T {
+        loop {
+            match self.0.try_lock() {
+                Err(TryLockError::WouldBlock) if rayon::yield_now() == Some(rayon::Yield::Executed) => {}
+                Err(TryLockError::WouldBlock) => std::thread::yield_now(),
+                stage => return stage.ok().and_then(|mut stage| stage.run().take()).expect("the work did not panic"),
+            }
+        }
+    }
+}
+
+/// The results of `work` in order, from threads that stay up to a window ahead of the caller.
+pub fn stream<A: Send + 'static, T: Send + 'static>(
+    items: impl IntoIterator<Item = A>,
+    worthwhile: bool,
+    work: fn(A) -> T,
+) -> impl Iterator<Item = T> {
+    const WINDOW: usize = 128;
+    let (mut later, mut started) = (items.into_iter(), VecDeque::new());
+    std::iter::from_fn(move || {
+        let room = WINDOW - started.len();
+        started.extend(later.by_ref().take(room).map(|item| Ahead::start(worthwhile, move || work(item))));
+        started.pop_front().map(Ahead::finish)
+    })
 }

@@ -9,7 +9,7 @@ use barelink_script::glob_matches;
 use crate::Linked;
 use crate::bytes::{Hashed, to_path};
 use crate::ids::{FileId, Id, SectionId, SymbolId};
-use crate::input::{Archive, InputSection, MemberOffset, Object, RawSite, RawSymbol, parse_object, read};
+use crate::input::{Archive, MemberOffset, Object, RawSite, RawSymbol, read};
 use crate::options::Unresolved;
 use crate::symbols::Definition;
 
@@ -72,13 +72,15 @@ impl LinkRecord for Linked<'_> {
 
     fn visit_sections<'r>(&'r self, selection: Selection, visit: &mut dyn FnMut(record::InputSection<'r>)) {
         let view = self.view();
-        let is_selected = |&(id, section): &(SectionId, &InputSection)| match selection {
-            Selection::Named(wanted) => section.is_allocated() && wanted(section.name),
+        let inputs = &view.loaded.inputs;
+        let is_selected = |id: SectionId| match selection {
+            Selection::Named(wanted) => inputs.sections[id].is_allocated() && wanted(inputs.sections[id].name),
             Selection::StartingIn(ranges) => {
                 ranges.iter().any(|range| range.contains(&view.layout.addresses[id])) && view.plan.is_placed(id)
             }
         };
-        for (id, section) in view.loaded.inputs.sections.entries().filter(is_selected) {
+        for id in inputs.select(is_selected) {
+            let section = &inputs.sections[id];
             if !section.is_allocated() || !section.is_candidate() || section.size == 0 {
                 continue;
             }
@@ -174,12 +176,12 @@ fn indexed(path: &'static [u8]) -> Option<Archive> {
 }
 
 fn unused_member(linked: &Linked, archive: &Archive, offset: MemberOffset) -> Option<UnusedMember> {
-    let (name, data) = archive.member(offset).ok()?;
+    let object = archive.parse(offset).ok()?.object;
+    let name = object.name;
     // `--whole-archive` takes members without pulling them.
     if linked.record.loaded.inputs.files.iter().any(|file| file.name == name) {
         return None;
     }
-    let object = parse_object(name, data).ok()?.object;
     let globals = object.symbols().filter(|(index, _)| *index >= object.first_global).map(|(_, symbol)| symbol);
     let is_function = |it: &RawSymbol| it.kind == abi::STT_FUNC && it.site != RawSite::Undefined && !it.is_weak();
     let functions = globals.filter(is_function).map(|symbol| object.symbol_name(&symbol).to_vec()).collect();

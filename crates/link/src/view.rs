@@ -3,10 +3,10 @@
 use barelink_image::Region;
 use barelink_image::elf::abi;
 
-use crate::bytes::text;
+use crate::bytes::{Bytes, text};
 use crate::gc::Liveness;
 use crate::ids::{OutputId, SectionId, SymbolId};
-use crate::input::Object;
+use crate::input::{InputSection, Object};
 use crate::layout::Layout;
 use crate::load::Loaded;
 use crate::options::Options;
@@ -50,7 +50,7 @@ impl<'a> std::ops::Deref for View<'a> {
 
 impl View<'_> {
     /// The run address of an input offset in a placed section.
-    #[inline]
+    #[inline(always)]
     pub fn address_in(&self, id: SectionId, offset: u64) -> u64 {
         let (home, offset) = self.shapes.locate(id, offset);
         self.layout.addresses[home].wrapping_add(offset)
@@ -58,6 +58,14 @@ impl View<'_> {
 
     pub fn size(&self, id: SectionId) -> u64 {
         self.shapes.size(id, &self.loaded.inputs.sections[id])
+    }
+
+    /// As [`crate::input::Inputs::warm`], and with the sections' addresses and shapes.
+    #[inline(always)]
+    pub fn warm<const N: usize>(&self, ids: &[SectionId], parts: impl Fn(SectionId, &InputSection) -> [Bytes; N]) {
+        let place = |id| self.layout.addresses[id] ^ u64::from(self.shapes.edit(id).is_some());
+        std::hint::black_box(ids.iter().fold(0, |sum, &id| sum ^ place(id)));
+        self.loaded.inputs.warm(ids, parts);
     }
 
     /// The address after a section and its trailer.

@@ -5,17 +5,23 @@ use barelink_diag::{Diagnostic, Result};
 use hashbrown::HashTable;
 use object::read::archive::{ArchiveFile, ArchiveMember, ArchiveOffset};
 
-use super::{FileName, Format, peek_format, read};
+use super::{FileName, Format, Parsed, parse_object, peek_format, read};
 use crate::bytes::{Bytes, Hashed, from_path, text, to_path, widen};
 
 /// Where a member's header is in its archive.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MemberOffset(u64);
 
-pub struct Archive {
+/// The part of an archive that another thread needs to parse a member.
+#[derive(Clone, Copy)]
+pub struct Members {
     pub path: Bytes,
     data: Bytes,
     file: ArchiveFile<'static>,
+}
+
+pub struct Archive {
+    pub members: Members,
     /// In the archive's order, which decides the order in which members are pulled.
     index: Vec<(Hashed, MemberOffset)>,
     positions: HashTable<u32>,
@@ -28,12 +34,7 @@ pub fn is_archive(data: &[u8]) -> bool {
 impl Archive {
     pub fn open(path: Bytes, data: Bytes) -> Result<Self> {
         let file = ArchiveFile::parse(data).map_err(|error| damaged(path, error))?;
-        Ok(Self { path, data, file, index: Vec::new(), positions: HashTable::new() })
-    }
-
-    /// The format of the first member, by which a library search judges the whole archive.
-    pub fn format(&self) -> Option<Format> {
-        peek_format(self.file.members().next()?.ok()?.data(self.data).ok()?)
+        Ok(Self { members: Members { path, data, file }, index: Vec::new(), positions: HashTable::new() })
     }
 
     /// Makes [`Self::definitions`] work.
@@ -54,11 +55,12 @@ impl Archive {
             }
             return Ok(());
         };
-        self.index.reserve_exact(symbols.size_hint().0);
+        let mut index = Vec::with_capacity(symbols.size_hint().0);
         for symbol in symbols {
             let symbol = symbol.map_err(|error| damaged(self.path, error))?;
-            self.index.push((Hashed::new(symbol.name()), MemberOffset(symbol.offset().0)));
+            index.push((Hashed::new(symbol.name()), MemberOffset(symbol.offset().0)));
         }
+        self.index = index;
         let hash_at = |&position: &u32| widen(self.index[position as usize].0.hash);
         self.positions.reserve(self.index.len(), hash_at);
         for position in 0..self.index.len() as u32 {
@@ -83,12 +85,28 @@ impl Archive {
     pub fn names(&self) -> impl Iterator<Item = Bytes> {
         self.index.iter().map(|entry| entry.0.bytes)
     }
+}
 
-    pub fn member(&self, offset: MemberOffset) -> Result<(FileName, Bytes)> {
-        self.contents(self.file.member(ArchiveOffset(offset.0)))
+impl std::ops::Deref for Archive {
+    type Target = Members;
+
+    fn deref(&self) -> &Members {
+        &self.members
+    }
+}
+
+impl Members {
+    /// The format of the first member, by which a library search judges the whole archive.
+    pub fn format(&self) -> Option<Format> {
+        peek_format(self.file.members().next()?.ok()?.data(self.data).ok()?)
     }
 
-    pub fn members(&self) -> Result<Vec<(FileName, Bytes)>> {
+    pub fn parse(&self, offset: MemberOffset) -> Result<Parsed> {
+        let (name, data) = self.contents(self.file.member(ArchiveOffset(offset.0)))?;
+        parse_object(name, data)
+    }
+
+    pub fn all(&self) -> Result<Vec<(FileName, Bytes)>> {
         self.file.members().map(|member| self.contents(member)).collect()
     }
 

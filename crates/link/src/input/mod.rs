@@ -24,6 +24,9 @@ use crate::ids::{FileId, Id, IdVec, SectionId};
 use crate::parallel;
 use crate::report::reproduce::{locate, note_read};
 
+/// How many sections are brought into the cache at once.
+pub const WARMED: usize = 64;
+
 /// The contents of a file, which stay for the rest of the process.
 pub fn read(path: &[u8]) -> Result<Bytes> {
     Ok(note_read(path, keep(InputFile::open(&locate(path))?)))
@@ -55,12 +58,33 @@ impl Inputs {
         const LINE: usize = 64;
         /// The processor reads ahead by itself after this many lines.
         const LINES: usize = 8;
-        let mut sum =
-            ids.iter().fold(0, |sum, &id| sum ^ self.sections[id].size as u8 ^ self.sections[id].name.len() as u8);
+        let ends = |section: &InputSection| section.name.len() as u8 ^ section.alignment_log2;
+        let mut sum = ids.iter().fold(0, |sum, &id| sum ^ ends(&self.sections[id]));
         for bytes in ids.iter().flat_map(|&id| parts(id, &self.sections[id])) {
             sum = bytes.iter().step_by(LINE).take(LINES).fold(sum, |sum, byte| sum ^ byte);
         }
         std::hint::black_box(sum);
+    }
+
+    /// The sections that pass a test, in order. Threads share the search in a large link.
+    pub fn select(&self, is_wanted: impl Fn(SectionId) -> bool + Sync) -> Vec<SectionId> {
+        const SECTIONS_IN_PART: usize = 4096;
+        let (count, threads) = (self.sections.len(), self.is_large());
+        let search = |&first: &usize| -> Vec<_> {
+            (first..count.min(first + SECTIONS_IN_PART)).map(SectionId::new).filter(|&id| is_wanted(id)).collect()
+        };
+        parallel::map(&Vec::from_iter((0..count).step_by(SECTIONS_IN_PART)), threads, search).concat()
+    }
+
+    /// The sections of `ids`, warmed a batch at a time.
+    #[inline(always)]
+    pub fn warmed<const N: usize>(
+        &self,
+        ids: &[SectionId],
+        parts: impl Fn(&InputSection) -> [Bytes; N],
+    ) -> impl Iterator<Item = (SectionId, &InputSection)> {
+        let batches = ids.chunks(WARMED).inspect(move |batch| self.warm(batch, |_, section| parts(section)));
+        batches.flatten().map(|&id| (id, &self.sections[id]))
     }
 
     /// Expands the compressed debug sections that are `wanted`. Until then they have their size, but not their bytes.

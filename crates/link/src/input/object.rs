@@ -100,7 +100,8 @@ pub struct Object {
     pub(super) positions: Vec<u32>,
     pub(super) first_section: u32,
     pub(super) section_count: u32,
-    pub(super) attached: Vec<SectionId>,
+    /// The sections that the linker added to it.
+    pub attached: Vec<SectionId>,
 }
 
 pub(super) const NOT_A_SECTION: u32 = u32::MAX;

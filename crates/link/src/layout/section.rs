@@ -146,9 +146,8 @@ impl Pass<'_> {
 
     fn place_inputs(&mut self, part: &Part, output: &mut Placed) {
         let Part::Inputs(_, range) = part else { return };
-        let (sections, layout, mut dot) = (&self.context.loaded.inputs.sections, &mut *self.layout, self.dot);
-        for &id in &layout.order[range.clone()] {
-            let section = &sections[id];
+        let (inputs, layout, mut dot) = (&self.context.loaded.inputs, &mut *self.layout, self.dot);
+        for (id, section) in inputs.warmed(&layout.order[range.clone()], |_| []) {
             if !self.shapes.is_absent(id, section) {
                 let alignment = output.subalign.unwrap_or(section.alignment());
                 output.alignment = output.alignment.max(alignment);

@@ -10,17 +10,17 @@ use barelink_diag::Result;
 use barelink_image::elf::abi;
 
 use super::Loader;
-use super::files::{BATCH, PARALLEL_RUN};
+use super::files::PARALLEL_RUN;
 use super::requests::Request;
-use crate::bytes::{Bytes, Map, Set};
+use crate::bytes::{Map, Set};
 use crate::ids::{FileId, SymbolId};
 use crate::input::{Archive, FileName, Inputs, MemberOffset, Origin, Parsed, RawSite, parse_object};
-use crate::parallel;
+use crate::parallel::{self, Ahead};
 use crate::symbols::Site;
 
-/// How many queued names are looked at for members to parse ahead, and how many members are worth threads.
-const LOOK_AHEAD: usize = 256;
-const PARALLEL_MEMBERS: usize = 24;
+/// How many queued names are worth threads, and how many sections show that the link is.
+const PARALLEL_MEMBERS: usize = 64;
+const PARALLEL_SECTIONS: usize = 2000;
 
 pub struct Library {
     pub archive: Archive,
@@ -46,19 +46,12 @@ pub enum GroupEntry {
 }
 
 impl Loader<'_> {
-    pub(super) fn library(&mut self, path: Bytes, data: Bytes) -> Result<usize> {
-        if let Some(&known) = self.library_by_path.get(path) {
-            return Ok(known);
-        }
+    pub(super) fn library(&mut self, archive: Archive) -> usize {
         let libraries = &mut self.loaded.libraries;
-        libraries.push(Library {
-            archive: Archive::open(path, data)?,
-            pulled: Set::default(),
-            asked: 0,
-            is_whole: false,
-        });
-        self.library_by_path.insert(path, libraries.len() - 1);
-        Ok(libraries.len() - 1)
+        *self.library_by_path.entry(archive.path).or_insert_with(|| {
+            libraries.push(Library { archive, pulled: Set::default(), asked: 0, is_whole: false });
+            libraries.len() - 1
+        })
     }
 
     pub(super) fn use_library(&mut self, request: Request, library: usize) -> Result<()> {
@@ -108,15 +101,10 @@ impl Loader<'_> {
 
     fn take_whole(&mut self, library: usize) -> Result<()> {
         self.loaded.libraries[library].is_whole = true;
-        let members = self.loaded.libraries[library].archive.members()?;
-        for batch in members.chunks(BATCH) {
-            for parsed in
-                parallel::map(batch, members.len() >= 4 * PARALLEL_RUN, |&(name, data)| parse_object(name, data))
-            {
-                self.add_member(library, parsed?, Origin::WholeArchive)?;
-            }
-        }
-        Ok(())
+        let members = self.loaded.libraries[library].archive.members.all()?;
+        let threads = members.len() >= 4 * PARALLEL_RUN;
+        parallel::stream(members, threads, |(name, data)| parse_object(name, data))
+            .try_for_each(|parsed| self.add_member(library, parsed?, Origin::WholeArchive))
     }
 
     /// Whether a member that defines `id` might be pulled for it now.
@@ -128,18 +116,36 @@ impl Loader<'_> {
         }
     }
 
+    /// The symbols that a library has not been asked for yet, and that a member might be pulled for.
+    fn newly_wanted(&mut self, library: usize) -> Vec<SymbolId> {
+        let symbols = &self.loaded.symbols;
+        let asked = std::mem::replace(&mut self.loaded.libraries[library].asked, symbols.wanted.len());
+        // A link can have hundreds of libraries. Each new one is spared the symbols that are settled by then.
+        if asked == 0 {
+            let (seen, open) = &mut self.open_symbols;
+            open.extend(&symbols.wanted[std::mem::replace(seen, symbols.wanted.len())..]);
+            open.retain(|&id| symbols[id].own.section().is_none() || symbols[id].is_weak_definition);
+        }
+        let candidates = if asked == 0 { &self.open_symbols.1 } else { &symbols.wanted[asked..] };
+        candidates.iter().copied().filter(|&id| self.is_wanted(id)).collect()
+    }
+
     fn search_library(&mut self, visit: usize) -> Result<()> {
         let index = self.visits[visit].library;
         let (mut queue, mut next, mut ahead) = (BTreeMap::new(), 0, Map::default());
         while !self.loaded.libraries[index].is_whole {
-            let wanted = &self.loaded.symbols.wanted;
-            for &id in &wanted[std::mem::replace(&mut self.loaded.libraries[index].asked, wanted.len())..] {
-                if self.is_wanted(id) {
-                    let archive = &mut self.loaded.libraries[index].archive;
-                    archive.read_index()?;
-                    queue.extend(
-                        archive.definitions(self.loaded.symbols[id].hashed_name()).map(|position| (position, id)),
-                    );
+            for id in self.newly_wanted(index) {
+                let Library { archive, pulled, .. } = &mut self.loaded.libraries[index];
+                archive.read_index()?;
+                for position in archive.definitions(self.loaded.symbols[id].hashed_name()) {
+                    queue.insert(position, id);
+                    // What is queued is nearly always pulled, so other threads can parse it ahead.
+                    let (members, offset) = (archive.members, archive.member_at(position));
+                    let threads =
+                        queue.len() >= PARALLEL_MEMBERS || self.loaded.inputs.sections.len() > PARALLEL_SECTIONS;
+                    if !pulled.contains(&offset) {
+                        ahead.entry(offset).or_insert_with(|| Ahead::start(threads, move || members.parse(offset)));
+                    }
                 }
             }
             let Some((&position, &id)) = queue.range(next..).next().or(queue.first_key_value()) else { break };
@@ -150,21 +156,7 @@ impl Loader<'_> {
             if !self.is_wanted(id) || library.pulled.contains(&offset) {
                 continue;
             }
-            if !ahead.contains_key(&offset) {
-                // What is queued is nearly always pulled, so it can be parsed ahead on other threads.
-                let queued = queue
-                    .range(next..)
-                    .filter(|entry| self.is_wanted(*entry.1))
-                    .map(|entry| library.archive.member_at(*entry.0));
-                let mut batch: Vec<_> = [offset].into_iter().chain(queued.take(LOOK_AHEAD)).collect();
-                batch.dedup();
-                batch.retain(|offset| !library.pulled.contains(offset) && !ahead.contains_key(offset));
-                let parse = |&offset: &MemberOffset| {
-                    library.archive.member(offset).and_then(|(name, data)| parse_object(name, data))
-                };
-                ahead.extend(batch.iter().copied().zip(parallel::map(&batch, batch.len() >= PARALLEL_MEMBERS, parse)));
-            }
-            let Some(parsed) = ahead.remove(&offset).transpose()? else { continue };
+            let parsed = ahead.remove(&offset).map_or_else(|| library.archive.members.parse(offset), Ahead::finish)?;
             let symbol = &self.loaded.symbols[id];
             if symbol.own.site != Site::Common || initialises(&parsed, symbol.name) {
                 let origin = Origin::Pulled { symbol: id, by: symbol.file };

@@ -6,18 +6,20 @@ use barelink_image::wrap_binary;
 
 use super::Loader;
 use super::requests::{Lookup, Request, Step};
-use crate::bytes::{Bytes, text};
+use crate::bytes::{Bytes, Set, text};
 use crate::input::{Archive, FileName, Origin, Parsed, is_archive, parse_object, read};
 use crate::parallel;
 
 /// Opening and parsing go to other threads when at least this many files are named in a row.
 pub const PARALLEL_RUN: usize = 48;
-/// How many files are parsed ahead of symbol resolution.
-pub const BATCH: usize = 128;
+/// After this many files of a run, the size of the rest can be guessed.
+const SAMPLE: usize = 128;
 const MAX_SCRIPT_DEPTH: usize = 32;
 
 pub enum Opened {
     Object(Box<Parsed>),
+    Archive(Box<Archive>),
+    /// A script, or raw data.
     Other(Bytes),
 }
 
@@ -25,10 +27,11 @@ pub fn open(path: Bytes, raw: bool) -> Result<Opened> {
     let data = read(path)?;
     // Text is a linker script. Anything else is parsed as an object, which says what is wrong with it.
     let is_binary = data.starts_with(b"\x7fELF") || data.iter().take(512).any(|&byte| byte == 0);
-    if raw || is_archive(data) || !is_binary {
-        return Ok(Opened::Other(data));
-    }
-    Ok(Opened::Object(Box::new(parse_object(FileName::plain(path), data)?)))
+    Ok(match () {
+        () if !raw && is_archive(data) => Opened::Archive(Box::new(Archive::open(path, data)?)),
+        () if !raw && is_binary => Opened::Object(Box::new(parse_object(FileName::plain(path), data)?)),
+        () => Opened::Other(data),
+    })
 }
 
 impl Loader<'_> {
@@ -42,30 +45,29 @@ impl Loader<'_> {
         }
     }
 
-    /// Resolves each batch of files while other threads parse the next.
+    /// Resolves each file while other threads parse the next ones.
     pub(super) fn load_run(&mut self, run: &[Request]) -> Result<()> {
-        let threads = run.len() >= PARALLEL_RUN;
-        let open_batch =
-            |batch: &[Request]| parallel::map(batch, threads, |request| open(request.name, request.mode.raw));
-        let mut batches = run.chunks(BATCH).peekable();
-        let mut ready = batches.peek().map_or(Vec::new(), |batch| open_batch(batch));
-        let mut is_first = true;
-        while let Some(batch) = batches.next() {
-            let (current, next) = (std::mem::take(&mut ready), batches.peek().copied().unwrap_or_default());
-            let resolve = || {
-                batch
-                    .iter()
-                    .zip(current)
-                    .try_for_each(|(request, opened)| self.add_file(*request, request.name, opened?))
-            };
-            let outcome;
-            (outcome, ready) = parallel::join(threads, resolve, || open_batch(next));
-            outcome?;
+        let (threads, mut seen) = (run.len() >= PARALLEL_RUN, Set::default());
+        let is_shared = parallel::threads(threads) > 1;
+        let files = run.iter().map(|request| {
+            let is_library = request.name.ends_with(b".a") || request.name.ends_with(b".rlib");
+            (*request, is_shared && is_library && !request.mode.whole_archive && seen.insert(request.name))
+        });
+        let opened = parallel::stream(files, threads, |(request, with_index)| {
+            let mut opened = open(request.name, request.mode.raw)?;
+            // If this fails, it fails again when the index is needed.
+            if with_index && let Opened::Archive(archive) = &mut opened {
+                _ = archive.read_index();
+            }
+            Ok(opened)
+        });
+        for (done, (request, opened)) in run.iter().zip(opened).enumerate() {
+            let opened: Result<_> = opened;
+            self.add_file(*request, request.name, opened?)?;
             // Growing these by doubling would copy them, and touch twice the memory.
-            if std::mem::take(&mut is_first) && run.len() > BATCH {
-                let (sections, symbols, factor) =
-                    (&mut self.loaded.inputs.sections, &mut self.loaded.symbols, run.len() / BATCH + 1);
-                let expected = |so_far: usize| (so_far * factor).min(1 << 20);
+            if done == SAMPLE {
+                let (sections, symbols) = (&mut self.loaded.inputs.sections, &mut self.loaded.symbols);
+                let expected = |so_far: usize| (so_far * (run.len() / SAMPLE + 1)).min(1 << 22);
                 let count = sections.len();
                 sections.reserve(expected(count));
                 symbols.reserve(expected(symbols.all.len()) / 2);
@@ -104,7 +106,7 @@ impl Loader<'_> {
                 None => open(path, request.mode.raw)?,
             };
             let format = match &opened {
-                Opened::Other(data) if is_archive(data) => Archive::open(path, data)?.format(),
+                Opened::Archive(archive) => archive.format(),
                 _ => None,
             };
             match (format, &self.format) {
@@ -131,7 +133,7 @@ impl Loader<'_> {
     pub(super) fn add_file(&mut self, request: Request, path: Bytes, opened: Opened) -> Result<()> {
         // The rule that names a file must match it, wherever the search found it.
         let name = if matches!(request.lookup, Lookup::Rule(_)) { request.name } else { path };
-        if !matches!(opened, Opened::Other(data) if is_archive(data) && !request.mode.raw) {
+        if !matches!(opened, Opened::Archive(_)) {
             self.note_opened(request, path);
         }
         match opened {
@@ -147,8 +149,9 @@ impl Loader<'_> {
                 self.raw_files.push((self.loaded.inputs.order.len(), name, data));
                 Ok(())
             }
-            Opened::Other(data) if is_archive(data) => {
-                let library = self.library(name, data)?;
+            Opened::Archive(mut archive) => {
+                archive.members.path = name;
+                let library = self.library(*archive);
                 self.use_library(request, library)
             }
             Opened::Other([]) if path.ends_with(b".o") || path.ends_with(b".obj") => {

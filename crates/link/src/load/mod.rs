@@ -21,7 +21,7 @@ pub use default_script::default_script;
 pub use loaded::{Duplicate, Loaded};
 
 use crate::bytes::{Bytes, Hashed, Map, join};
-use crate::ids::FileId;
+use crate::ids::{FileId, SymbolId};
 use crate::input::{FileName, Format, Machine, Object, Origin, SearchPath};
 use crate::log::Log;
 use crate::options::Options;
@@ -38,6 +38,8 @@ struct Loader<'l> {
     format: Option<(Format, String)>,
     comdats: Map<Hashed, (FileId, u32)>,
     library_by_path: Map<Bytes, usize>,
+    /// How many of the wanted symbols were looked at, and those of them that were not settled then.
+    open_symbols: (usize, Vec<SymbolId>),
     open_groups: Vec<Vec<GroupEntry>>,
     visits: Vec<archives::Visit>,
     /// Each archive or group that was searched, with the id of the next file after it.
@@ -60,6 +62,7 @@ pub fn load(options: &Options, log: &mut Log) -> Result<Loaded> {
         format: None,
         comdats: Map::default(),
         library_by_path: Map::default(),
+        open_symbols: Default::default(),
         open_groups: Vec::new(),
         searched: Vec::new(),
         visits: Vec::new(),

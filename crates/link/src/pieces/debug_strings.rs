@@ -75,7 +75,8 @@ impl Pool {
         let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(1));
         let mut count = 0;
         let block_of = |bytes: &[u8; BLOCK_SIZE]| {
-            let ends = zeros_in(bytes);
+            // This compiles to two vector comparisons.
+            let ends = (0..BLOCK_SIZE).fold(0, |ends, at| ends | u32::from(bytes[at] == 0) << at);
             count += ends.count_ones();
             Block { ends, ends_before: count - ends.count_ones() }
         };
@@ -100,19 +101,6 @@ impl Pool {
         });
         moved
     }
-}
-
-/// A bit for each zero byte, found eight bytes at a time.
-#[inline(always)]
-fn zeros_in(block: &[u8; BLOCK_SIZE]) -> u32 {
-    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-    /// Multiplying by this moves the top bit of each byte into the top byte.
-    const GATHER: u64 = 0x0002_0408_1020_4081;
-    block.as_chunks().0.iter().rev().fold(0, |later, bytes| {
-        let word = u64::from_le_bytes(*bytes);
-        let tops = !(((word & LOW_BITS) + LOW_BITS) | word | LOW_BITS);
-        later << 8 | (tops.wrapping_mul(GATHER) >> 56) as u32
-    })
 }
 
 /// Gathers each distinct string in the group's first section.

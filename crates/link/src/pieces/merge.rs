@@ -16,11 +16,10 @@ use crate::plan::Plan;
 
 pub fn merge(inputs: &Inputs, plan: &Plan, dialect: Dialect, shapes: &mut Shapes) {
     // In the order of loading, in which the code from link-time optimisation comes last.
-    let mut groups = grouping::by_key(inputs.sections.ids().filter_map(|id| {
-        let section = &inputs.sections[id];
-        let output = plan.output_of[id].filter(|_| is_mergeable(section))?;
+    let mergeable = inputs.select(|id| plan.is_placed(id) && is_mergeable(&inputs.sections[id]));
+    let mut groups = grouping::by_key(inputs.warmed(&mergeable, |_| []).map(|(id, section)| {
         let flags = section.flags.only(Flags::STRINGS | Flags::ALLOC);
-        Some(((output, flags, section.entry_size, section.alignment_log2), id))
+        ((plan.output_of[id], flags, section.entry_size, section.alignment_log2), id)
     }));
     let size = |group: &[SectionId]| group.iter().map(|&id| inputs.sections[id].size).sum::<u64>();
     // Offsets in pieces are 32 bits wide.

@@ -8,10 +8,8 @@ use super::{Edit, Edits, Piece};
 use crate::bytes::{Bytes, hash, widen};
 use crate::dialect::Dialect;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Inputs};
+use crate::input::{Flags, InputSection, Inputs, WARMED};
 use crate::parallel;
-
-const WARMED: usize = 64;
 
 struct Entry {
     /// Without a string's terminator.

@@ -62,8 +62,8 @@ impl Plan {
                         Item::Rule(rule) => {
                             let mut taken = std::mem::take(&mut by_rule[rule]);
                             sort::sort(options, loaded, assignments, rule, &mut taken);
-                            for &input in &taken {
-                                output.absorb(input, &loaded.inputs.sections[input]);
+                            for (input, section) in loaded.inputs.warmed(&taken, |_| []) {
+                                output.absorb(input, section);
                                 plan.output_of[input] = Some(id);
                             }
                             output.is_pinned |= taken.iter().any(|&input| assignments.sections[input].keep);

@@ -118,7 +118,7 @@ pub fn place(
     }
     let blank = keep(ast::OutputSection::default());
     let mut joint_traits = Map::default();
-    for section in orphans.iter().map(|&id| &loaded.inputs.sections[id]) {
+    for (_, section) in loaded.inputs.warmed(orphans, |section| [section.name]) {
         let traits = Traits::of(section);
         let joint = joint_traits.entry((section.name, section.kind, section.is_allocated())).or_insert(traits);
         *joint = joint.joined(traits);
@@ -131,8 +131,9 @@ pub fn place(
     let is_hosted = |&id: &SectionId| loaded.inputs.sections[id].file == host;
     let (own, rest) = orphans.split_at(orphans.iter().rposition(is_hosted).map_or(0, |last| last + 1));
     let is_other = |id: &&SectionId| Some(**id) != build_id;
-    for &id in own.iter().filter(is_other).chain(&build_id).chain(rest.iter().filter(is_other)) {
-        let section = &loaded.inputs.sections[id];
+    let order: Vec<_> =
+        own.iter().filter(is_other).chain(&build_id).chain(rest.iter().filter(is_other)).copied().collect();
+    for (id, section) in loaded.inputs.warmed(&order, |section| [section.name]) {
         let is_own = matches!(section.role, Role::Made(_) | Role::Common);
         if options.orphans == Orphans::Discard && (!is_own || section.role == Role::Made(Made::Attributes)) {
             continue;

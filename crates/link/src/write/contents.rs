@@ -192,7 +192,7 @@ fn render(view: &View, target: &dyn Target, content: &Content, out: &mut [u8], f
         Content::Number(value) => return view.loaded.format.encoding().store(out, *value),
         Content::Text(bytes) => return out.copy_from_slice(bytes),
     };
-    view.loaded.inputs.warm(inputs, |id, section| match view.shapes.edit(id) {
+    view.warm(inputs, |id, section| match view.shapes.edit(id) {
         Some(Edit { contents: Some(_), .. }) => [&[]; 2],
         _ => [section.data, section.relocations().bytes],
     });

@@ -1,10 +1,10 @@
 //! The lists around the script in a map: archive members, common symbols, discarded and folded sections, and regions.
 
 use super::Names;
-use super::script::SectionSymbols;
+use super::sections::SectionSymbols;
 use super::sheet::Sheet;
 use crate::ids::FileId;
-use crate::input::{Origin, Role};
+use crate::input::{Inputs, Origin, Role};
 use crate::plan::Traits;
 use crate::report::collected::Leftovers;
 use crate::view::View;
@@ -30,11 +30,15 @@ pub fn archive_members(sheet: &mut Sheet, view: &View, names: &Names) {
 
 pub fn common_symbols(sheet: &mut Sheet, view: &View, names: &Names, symbols: &SectionSymbols) {
     let mut heading = &["", "Allocating common symbols", "Common symbol       size              file", ""][..];
-    for (id, section) in view.loaded.inputs.sections.entries().filter(|entry| entry.1.role == Role::Common) {
+    let Inputs { files, sections, .. } = &view.loaded.inputs;
+    let mut commons: Vec<_> =
+        files.iter().flat_map(|file| &file.attached).copied().filter(|&id| sections[id].role == Role::Common).collect();
+    commons.sort_unstable();
+    for id in commons {
         for &symbol in symbols.in_section(id) {
             sheet.lines(std::mem::take(&mut heading));
             sheet.put(names.symbols[symbol]).tab_or_wrap(20).number(view.loaded.symbols[symbol].size);
-            sheet.tab(38).put(names.files[section.file]).end_line();
+            sheet.tab(38).put(names.files[sections[id].file]).end_line();
         }
     }
 }

@@ -5,6 +5,7 @@ mod expression;
 mod inputs;
 mod names;
 mod script;
+mod sections;
 mod sheet;
 
 use std::io::{self, Write};
@@ -16,6 +17,7 @@ use crate::bytes::{Bytes, join, to_path};
 use crate::parallel;
 use crate::view::View;
 use names::Names;
+use sections::{SectionLines, SectionSymbols};
 use sheet::Sheet;
 
 /// The path that `-Map=NAME` stands for: a folder gets the output's file name, and `%` is the output's path.
@@ -38,13 +40,12 @@ pub fn write(view: &View, early: EarlyNames, with_map: bool, sink: &mut (dyn Wri
     let mut sheet = Sheet::new(sink, if is_wide { 16 } else { 8 });
     let map = || {
         if with_map {
-            let (leftovers, symbols) =
-                parallel::join(false, || Leftovers::of(view), || script::SectionSymbols::of(view));
+            let (leftovers, symbols) = parallel::join(false, || Leftovers::of(view), || SectionSymbols::of(view));
             inputs::archive_members(&mut sheet, view, &names);
             inputs::common_symbols(&mut sheet, view, &names, &symbols);
             inputs::discarded_sections(&mut sheet, view, &names, &leftovers);
             inputs::regions(&mut sheet, view);
-            script::write(&mut sheet, view, &names, &symbols, &leftovers);
+            script::write(&mut sheet, &SectionLines { view, names: &names, symbols: &symbols, leftovers: &leftovers });
             inputs::folded_sections(&mut sheet, view, &names);
         }
     };

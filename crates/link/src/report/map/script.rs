@@ -1,68 +1,41 @@
-//! "Linker script and memory map": every statement with its value, and every input section with its symbols.
+//! "Linker script and memory map": every statement with its value, and between them the input sections.
+
+use std::ops::Range;
 
 use barelink_script::ast::{Assertion, Fill};
 
-use super::Names;
 use super::expression::literal;
+use super::sections::{ADDRESS_COLUMN, SectionLines, gap};
 use super::sheet::Sheet;
-use crate::bytes::Bytes;
 use crate::deliver::output_path;
-use crate::ids::{AssignId, Id, OutputId, RuleId, SectionId, SymbolId};
-use crate::input::{Flags, Machine, Made, Role};
+use crate::ids::{AssignId, Id, OutputId, RuleId, SectionId};
+use crate::input::Machine;
 use crate::layout::Mark;
 use crate::plan::{Part, imposed_order};
-use crate::report::collected::Leftovers;
 use crate::script::{Item, Mention, Statement};
 use crate::view::View;
 
-/// Where addresses start on a line.
-const ADDRESS_COLUMN: usize = 16;
 const STATEMENT_COLUMN: usize = 50;
 const INPUTS_IN_PART: usize = 256;
 
-/// The global symbols of each input section, by address.
-pub struct SectionSymbols {
-    symbols: Vec<SymbolId>,
-    /// Where each section's symbols start, and last their end.
-    bounds: Vec<u32>,
-}
-
-impl SectionSymbols {
-    pub fn of(view: &View) -> Self {
-        let all = &view.loaded.symbols;
-        let homes = || all.all.ids().filter_map(|id| Some((id, all.definition(id).section()?.index())));
-        let mut bounds = vec![0; view.loaded.inputs.sections.len() + 1];
-        homes().for_each(|(_, home)| bounds[home] += 1);
-        let total = bounds.iter_mut().fold(0, |before, bound| {
-            *bound += before;
-            *bound
-        });
-        let mut symbols = vec![SymbolId::new(0); total as usize];
-        for (id, home) in homes().rev() {
-            bounds[home] -= 1;
-            symbols[bounds[home] as usize] = id;
-        }
-        for pair in bounds.windows(2).filter(|pair| pair[1] - pair[0] > 1) {
-            symbols[pair[0] as usize..pair[1] as usize].sort_by_key(|&id| all[id].own.value);
-        }
-        Self { symbols, bounds }
-    }
-
-    pub fn in_section(&self, id: SectionId) -> &[SymbolId] {
-        &self.symbols[self.bounds[id.index()] as usize..self.bounds[id.index() + 1] as usize]
-    }
-}
-
-struct Printer<'p, 's> {
-    sheet: &'p mut Sheet<'s>,
-    view: &'p View<'p>,
-    names: &'p Names,
-    symbols: &'p SectionSymbols,
-    leftovers: &'p Leftovers<'p>,
+/// Input sections, and the statements' text that comes before them.
+struct Stretch<'s> {
+    text: Range<usize>,
+    inputs: &'s [SectionId],
+    dot: u64,
     fill: Vec<u8>,
 }
 
-pub fn write(sheet: &mut Sheet, view: &View, names: &Names, symbols: &SectionSymbols, leftovers: &Leftovers) {
+/// Drafts the statements alone. The input sections are most of a map, so threads then fill those in.
+struct Printer<'p> {
+    sheet: Sheet<'static>,
+    view: &'p View<'p>,
+    stretches: Vec<Stretch<'p>>,
+    fill: Vec<u8>,
+}
+
+pub fn write(sheet: &mut Sheet, lines: &SectionLines) {
+    let view = lines.view;
     sheet.lines(&["", "Linker script and memory map", ""]);
     for &(name, address) in &view.options.section_starts {
         sheet.put("Address of section ").put(name).put(" set to ").number(address).end_line();
@@ -74,7 +47,7 @@ pub fn write(sheet: &mut Sheet, view: &View, names: &Names, symbols: &SectionSym
     let last_stated = statements.iter().rposition(|statement| !is_orphan(statement));
     let mut is_planned = vec![false; view.plan.outputs.len()];
     view.plan.ordered().for_each(|id| is_planned[id.index()] = true);
-    let mut printer = Printer { sheet, view, names, symbols, leftovers, fill: Vec::new() };
+    let mut printer = Printer { sheet: sheet.draft(Vec::new()), view, stretches: Vec::new(), fill: Vec::new() };
     for (index, statement) in statements.iter().enumerate() {
         match *statement {
             Statement::Assign(id) => printer.assignment(id),
@@ -98,9 +71,21 @@ pub fn write(sheet: &mut Sheet, view: &View, names: &Names, symbols: &SectionSym
             printer.output_file();
         }
     }
+    let (text, stretches, mut count) = (printer.sheet.text(), &printer.stretches, 0);
+    let fills_a_part = |stretch: &Stretch| {
+        count += stretch.inputs.len();
+        count >= INPUTS_IN_PART && std::mem::take(&mut count) > 0
+    };
+    sheet.in_parts(stretches.split_inclusive(fills_a_part), |sheet, stretches| {
+        for stretch in *stretches {
+            sheet.whole_lines(&text[stretch.text.clone()]);
+            lines.write(sheet, stretch.inputs, stretch.dot, &stretch.fill);
+        }
+    });
+    sheet.whole_lines(&text[stretches.last().map_or(0, |last| last.text.end)..]);
 }
 
-impl Printer<'_, '_> {
+impl<'p> Printer<'p> {
     fn output_file(&mut self) {
         let (options, loaded) = (self.view.options, self.view.loaded);
         let format = options.output_format.or(loaded.script.output_format(options.big_endian));
@@ -179,7 +164,7 @@ impl Printer<'_, '_> {
         match item {
             Item::Assign(id) => {
                 self.assignment(id);
-                self.gap(mark.start, mark.end);
+                gap(&mut self.sheet, &self.fill, mark.start..mark.end);
             }
             Item::Assert(assertion) => self.assertion(assertion),
             Item::Data { width, value } => {
@@ -204,66 +189,13 @@ impl Printer<'_, '_> {
         }
     }
 
-    fn gap(&mut self, from: u64, to: u64) {
-        if from < to {
-            self.sheet.put(" *fill*").tab(ADDRESS_COLUMN).address(from).size(to - from).put(" ");
-            self.sheet.pattern(&self.fill).end_line();
+    /// Leaves room for the lines of these inputs, which start at `dot`.
+    fn inputs(&mut self, inputs: &'p [SectionId], mut dot: u64) {
+        for inputs in inputs.chunks(INPUTS_IN_PART) {
+            let text = self.stretches.last().map_or(0, |last| last.text.end)..self.sheet.text().len();
+            self.stretches.push(Stretch { text, inputs, dot, fill: self.fill.clone() });
+            dot = inputs.last().map_or(dot, |&last| self.view.end_of(last));
         }
-    }
-
-    fn section_line(&mut self, name: [Bytes; 2], address: u64, size: u64, file: Bytes) {
-        self.sheet.put(" ").put(name[0]).put(name[1]).tab_or_wrap(ADDRESS_COLUMN);
-        self.sheet.address(address).size(size).put(" ").put(file).end_line();
-    }
-
-    fn inputs(&mut self, inputs: &[SectionId], start: u64) {
-        let Self { view, names, symbols, leftovers, ref fill, .. } = *self;
-        self.sheet.in_parts((0..inputs.len()).step_by(INPUTS_IN_PART), |sheet, &first| {
-            let mut printer = Printer { sheet, view, names, symbols, leftovers, fill: fill.clone() };
-            let dot = first.checked_sub(1).map_or(start, |before| view.end_of(inputs[before]));
-            let part = &inputs[first..inputs.len().min(first + INPUTS_IN_PART)];
-            view.loaded.inputs.warm(part, |_, section| [section.name]);
-            part.iter().fold(dot, |dot, &input| printer.input(input, dot));
-        });
-    }
-
-    /// Returns the address after it.
-    fn input(&mut self, id: SectionId, dot: u64) -> u64 {
-        let view = self.view;
-        let (section, address) = (&view.loaded.inputs.sections[id], view.layout.addresses[id]);
-        let trailer = view.shapes.edit(id).and_then(|edit| edit.trailer);
-        let veneers = trailer.filter(|_| section.is_code());
-        let size = view.size(id) + trailer.filter(|_| veneers.is_none()).map_or(0, |trailer| trailer.size);
-        self.gap(dot, address);
-        // These releases show a section whose strings are all stored elsewhere at its old size.
-        let is_stale = view.shapes.is_absent(id, section)
-            && section.flags.has(Flags::MERGE)
-            && section.role != Role::Debug
-            && !view.options.dialect(Some(view.loaded.format.machine)).pools_merged_sections();
-        let shown = if is_stale { section.size } else { size };
-        if section.role == Role::Made(Made::Attributes) {
-            // GNU ld lists the inputs as if they were joined, though it merges them.
-            self.leftovers.merged_attributes().fold(address, |at, input| {
-                self.section_line([input.name, b""], at, input.size, self.names.files[input.file]);
-                at.wrapping_add(input.size)
-            });
-        } else {
-            self.section_line([section.name, b""], address, shown, self.names.files[section.file]);
-        }
-        if shown != section.size && section.size > 0 && !section.is_code() && !matches!(section.role, Role::Made(_)) {
-            let column = ADDRESS_COLUMN + 2 + self.sheet.digits;
-            self.sheet.tab(column).size(section.size).put(" (size before relaxing)").end_line();
-        }
-        let is_present = |_: &_| view.plan.output_of[id].is_some_and(|output| view.layout.outputs[output].is_present);
-        for &symbol in self.symbols.in_section(id).iter().filter(is_present) {
-            self.sheet.tab(ADDRESS_COLUMN).address(view.address_in(id, view.loaded.symbols[symbol].own.value));
-            self.sheet.put("                ").put(self.names.symbols[symbol]).end_line();
-        }
-        let end = address.wrapping_add(size);
-        let Some((veneers, &start)) = veneers.zip(view.layout.trailers.get(&id)) else { return end };
-        self.gap(end, start);
-        self.section_line([section.name, b".__stub"], start, veneers.size, b"linker stubs");
-        start.wrapping_add(veneers.size)
     }
 }
 

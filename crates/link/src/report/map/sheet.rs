@@ -17,7 +17,7 @@ const SPACES: [u8; 64] = [b' '; 64];
 pub struct Sheet<'s> {
     buffer: Vec<u8>,
     line_start: usize,
-    /// `None` for a part, which another sheet writes.
+    /// `None` for a draft, which another sheet writes.
     sink: Option<&'s mut (dyn Write + Send)>,
     /// The first failure to write.
     outcome: io::Result<()>,
@@ -30,30 +30,37 @@ impl<'s> Sheet<'s> {
         Self { buffer: Vec::with_capacity(BLOCK_SIZE + 4096), line_start: 0, sink: Some(sink), outcome: Ok(()), digits }
     }
 
+    /// A sheet like this one that only fills `buffer`.
+    pub fn draft(&self, buffer: Vec<u8>) -> Sheet<'static> {
+        Sheet { buffer, line_start: 0, sink: None, outcome: Ok(()), digits: self.digits }
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.buffer
+    }
+
+    pub fn whole_lines(&mut self, text: &[u8]) {
+        self.buffer.extend_from_slice(text);
+        self.start_line();
+    }
+
     /// Prints whole lines for each of `parts`, in order. Threads share the work if they are running.
     pub fn in_parts<T: Send>(&mut self, parts: impl IntoIterator<Item = T>, print: impl Fn(&mut Sheet, &T) + Sync) {
         let parts: Vec<_> = parts.into_iter().collect();
         if parts.len() < MANY_PARTS || parallel::threads(false) == 1 {
             return parts.iter().for_each(|part| print(self, part));
         }
-        let (mut parts, digits) = (parts.into_iter(), self.digits);
-        let (mut printed, mut spare) = (Vec::<(T, Vec<u8>)>::new(), Vec::new());
+        let mut parts = parts.into_iter();
+        let (mut printed, mut spare) = (Vec::<(T, Sheet)>::new(), Vec::new());
         while parts.len() > 0 || !printed.is_empty() {
-            let with_buffer = |part| (part, spare.pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_SIZE)));
+            let with_draft = |part| (part, self.draft(spare.pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_SIZE))));
             let mut next: Vec<_> =
-                parts.by_ref().take(PARTS_AT_ONCE * parallel::threads(false)).map(with_buffer).collect();
-            let print_next = || {
-                parallel::map_mut(&mut next, true, |(part, buffer)| {
-                    let mut sheet =
-                        Sheet { buffer: std::mem::take(buffer), line_start: 0, sink: None, outcome: Ok(()), digits };
-                    print(&mut sheet, part);
-                    *buffer = sheet.buffer;
-                })
-            };
+                parts.by_ref().take(PARTS_AT_ONCE * parallel::threads(false)).map(with_draft).collect();
+            let print_next = || parallel::map_mut(&mut next, true, |(part, draft)| print(draft, part));
             let write_printed = || {
-                for (_, mut buffer) in printed.drain(..) {
-                    self.buffer.append(&mut buffer);
-                    self.start_line();
+                for (_, Sheet { mut buffer, .. }) in printed.drain(..) {
+                    self.whole_lines(&buffer);
+                    buffer.clear();
                     spare.push(buffer);
                 }
             };
