@@ -22,8 +22,13 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 impl Diagnostic {
     /// Prints to standard error, in colour where that is a terminal.
     pub fn emit(&self) {
-        // With standard error closed there is nowhere left to report to.
-        let _ = writeln!(anstream::stderr(), "{}", self.render(&Renderer::styled()));
+        // One write keeps it apart from what parallel jobs say. With standard error closed, there is nowhere to report to.
+        let mut stream = anstream::stderr();
+        let text = self.render(&Renderer::styled()) + "\n";
+        match stream.current_choice() {
+            anstream::ColorChoice::Never => say(anstream::adapter::strip_str(&text).to_string()),
+            _ => _ = stream.write_all(text.as_bytes()),
+        }
     }
 
     fn render(&self, renderer: &Renderer) -> String {
