@@ -146,6 +146,15 @@ impl Symbols {
         self.by_name.reserve(more, |entry| widen(entry.0));
     }
 
+    /// Starts to bring into the cache what looking these names up will read, so that the waits overlap.
+    pub fn warm(&self, names: &[Hashed]) {
+        /// Fewer symbols stay in the cache by themselves.
+        const MANY: usize = 20_000;
+        let found = names.iter().take_while(|_| self.all.len() > MANY);
+        let found = found.filter_map(|name| self.by_name.find(widen(name.hash), |entry| entry.0 == name.hash));
+        std::hint::black_box(found.fold(0, |sum, entry| sum ^ self.all[entry.1].name.first().unwrap_or(&0)));
+    }
+
     pub fn find_defined(&self, name: &[u8]) -> Option<SymbolId> {
         self.find(name).filter(|&id| self.all[id].is_defined())
     }

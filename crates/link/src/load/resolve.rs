@@ -35,6 +35,7 @@ impl Loader<'_> {
         }
         self.drop_unwanted_sections(file);
 
+        self.loaded.symbols.warm(&parsed.global_names);
         let first_global = self.loaded.inputs.files[file].first_global;
         let mut globals = Vec::with_capacity(parsed.global_names.len());
         for (index, &name) in (first_global..).zip(&parsed.global_names) {

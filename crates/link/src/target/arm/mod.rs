@@ -5,6 +5,7 @@ mod branch;
 mod erratum;
 mod field;
 mod gateways;
+mod needs;
 mod relocate;
 mod stubs;
 pub mod types;

@@ -5,28 +5,20 @@
 
 use barelink_image::elf::abi;
 
-use super::branch::{Branch, Route};
+use super::needs::{Callee, Need, Search};
 use super::stubs::Stub;
 use super::{Arm, erratum};
 use crate::bytes::{Map, join};
 use crate::ids::{IdVec, SectionId};
-use crate::parallel;
 use crate::pieces::{Edit, Trailer};
 use crate::plan::Traits;
-use crate::symbols::{Reference, Site};
-use crate::target::{Label, Target};
+use crate::symbols::Reference;
+use crate::target::Label;
 use crate::view::View;
 
 /// A little under the reach of the oldest Thumb `bl`, which leaves room for the pool itself.
 const GROUP_SIZE: u64 = 4_170_000;
 const POOL_ALIGNMENT: u64 = 8;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Callee {
-    Symbol(Reference),
-    /// Whatever the branch at this offset goes to.
-    Of(SectionId, u64),
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
@@ -52,13 +44,7 @@ pub struct Veneers {
     offsets: Map<Key, u64>,
     /// The sections with branches that go through a veneer because of an erratum.
     redirected: Map<SectionId, Vec<Key>>,
-}
-
-impl Callee {
-    fn of(view: &View, user: SectionId, symbol: u32) -> Self {
-        let inputs = &view.loaded.inputs;
-        Self::Symbol(Reference::of(inputs, inputs.sections[user].file, symbol))
-    }
+    search: Search,
 }
 
 impl Veneers {
@@ -76,16 +62,8 @@ impl Veneers {
 
     /// Adds the veneers that these addresses call for, and returns the pools that grew.
     pub fn extend(&mut self, arm: &Arm, view: &View) -> Vec<(SectionId, Edit)> {
-        let inputs = &view.loaded.inputs;
-        let needs = parallel::map(&inputs.order, inputs.is_large(), |&file| {
-            let code =
-                inputs.files[file].sections().filter(|&id| inputs.sections[id].is_code() && view.plan.is_placed(id));
-            let mut needs = Vec::new();
-            code.for_each(|id| find_needs(arm, view, id, &mut needs));
-            needs
-        });
         let (mut errata, ordinary): (Vec<_>, Vec<_>) =
-            needs.into_iter().flatten().partition(|need| need.stub.is_for_erratum());
+            self.search.run(arm, view).into_iter().partition(|need| need.stub.is_for_erratum());
         let mut grown = self.add(view, ordinary);
         // New veneers move code, and with it the places where the erratum strikes.
         if grown.is_empty() {
@@ -196,63 +174,6 @@ impl Veneers {
 
 fn end_of(pool: &[Veneer]) -> u64 {
     pool.last().map_or(0, |last| last.offset + last.key.stub.size())
-}
-
-struct Need {
-    section: SectionId,
-    callee: Callee,
-    addend: i64,
-    stub: Stub,
-    to_thumb: bool,
-    suffix: &'static [u8],
-}
-
-fn find_needs(arm: &Arm, view: &View, id: SectionId, needs: &mut Vec<Need>) {
-    let (section, file) = (&view.loaded.inputs.sections[id], view.loaded.inputs.file_of(id));
-    if arm.core.may_be_cortex_a8 {
-        let affected = erratum::find(arm, view, id).into_iter();
-        needs.extend(affected.map(|(offset, stub)| Need {
-            section: id,
-            callee: Callee::Of(id, offset),
-            addend: 0,
-            stub,
-            to_thumb: false,
-            suffix: b"",
-        }));
-    }
-    for relocation in section.relocations().iter().filter(|relocation| Branch::of(relocation.kind, 0).is_some()) {
-        let word = usize::try_from(relocation.offset)
-            .ok()
-            .and_then(|at| super::field::Unit::Word.load(section.data.get(at..)?, arm.big_endian));
-        let Some((branch, symbol)) =
-            word.and_then(|word| Branch::of(relocation.kind, word)).zip(view.referent(file, relocation.symbol))
-        else {
-            continue;
-        };
-        let stored = if section.relocations().explicit_addends {
-            relocation.addend
-        } else {
-            arm.addend(&relocation, section.data)
-        };
-        let Ok(address) = view.address(&symbol, stored) else { continue };
-        let (place, destination) = (view.address_in(id, relocation.offset), address.wrapping_add(branch.pipeline()));
-        if let Route::Veneer(stub) = arm.route(view, section, branch, place as u32, destination as u32, &symbol) {
-            let to_thumb = symbol.thumb || (arm.core.is_thumb_only && branch.is_thumb());
-            let suffix: &[u8] = match (branch.is_thumb(), to_thumb) {
-                (true, false) if symbol.kind == abi::STT_FUNC || matches!(symbol.site, Site::Slot(_)) => b"_from_thumb",
-                (false, true) => b"_from_arm",
-                _ => b"_veneer",
-            };
-            needs.push(Need {
-                section: id,
-                callee: Callee::of(view, id, relocation.symbol),
-                addend: stored + branch.pipeline() as i64,
-                stub,
-                to_thumb,
-                suffix,
-            });
-        }
-    }
 }
 
 /// A group is the code that ends within the group size of its start, then the code within that size after its pool.
