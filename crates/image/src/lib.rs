@@ -20,6 +20,7 @@ pub mod hex;
 mod input_file;
 mod load_image;
 mod output_file;
+pub mod parallel;
 pub mod record;
 pub mod regions;
 pub mod shrink_record;

@@ -19,7 +19,6 @@ mod load;
 mod log;
 mod lto;
 mod options;
-mod parallel;
 mod pieces;
 mod plan;
 mod query;
@@ -36,7 +35,7 @@ mod write;
 
 use barelink_diag::catalog::general::USAGE;
 use barelink_diag::{Diagnostic, Severity};
-use barelink_image::{OutputFile, heap};
+use barelink_image::{OutputFile, heap, parallel};
 
 pub use deliver::Linked;
 pub use dialect::{Dialect, Releases};

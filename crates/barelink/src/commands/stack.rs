@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use barelink_check::Subject;
 use barelink_check::stack::{self, Hints, Verdict};
 use barelink_diag::Result;
-use barelink_image::{Firmware, InputFile};
+use barelink_image::{Firmware, InputFile, heap};
 
 use super::print;
 
@@ -53,6 +53,7 @@ fn depth(text: &str) -> Result<(String, u64), &'static str> {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         let Self::Stack(args) = self;
+        heap::prepare(heap::Need::Little);
         Ok(args.run().unwrap_or_else(super::check::refuse))
     }
 }

@@ -64,10 +64,9 @@ impl Goal {
 /// GCC may leave that file nameless. So does GNU ld with its own symbols, whose only code is veneers.
 fn has_lto_file(program: &Program) -> bool {
     let is_code = |symbol: &Symbol| symbol.mapping().is_some_and(|kind| kind != b'd');
-    let is_veneer = |symbol: &Symbol| names::mentions(symbol.name, &["_veneer", "_from_thumb", "_from_arm"]);
     let files = program.symbols().chunk_by(|_, next| next.kind != abi::STT_FILE);
     files.filter(|symbols| symbols[0].kind == abi::STT_FILE).any(|symbols| match symbols[0].name {
-        b"" => symbols.iter().any(is_code) && !symbols.iter().any(is_veneer),
+        b"" => symbols.iter().any(is_code) && !symbols.iter().any(Symbol::is_veneer),
         name => name == b"<artificial>" || names::mentions(name, &["ltrans"]),
     })
 }

@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 
 use barelink_diag::Result;
+use barelink_image::parallel;
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::Hints;
 use super::blocks::Blocks;
@@ -99,11 +99,8 @@ impl<'g, 'a> Graph<'g, 'a> {
             };
             (batch.iter().map(walk).collect::<Vec<_>>(), share - fuel)
         };
-        let batches = if nodes.len() <= BATCH {
-            vec![walk_batch(nodes)]
-        } else {
-            nodes.par_chunks(BATCH).map(walk_batch).collect()
-        };
+        let batches =
+            parallel::map(&Vec::from_iter(nodes.chunks(BATCH)), nodes.len() > BATCH, |batch| walk_batch(batch));
         self.fuel -= batches.iter().map(|batch| batch.1).sum::<u64>();
         batches.into_iter().flat_map(|batch| batch.0).collect()
     }

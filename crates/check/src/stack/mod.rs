@@ -55,6 +55,7 @@ pub fn analyse(subject: Subject, hints: &Hints) -> Result<Report> {
     let starts = roots::declared(&program, &image, hints)?;
     let mut graph = Graph::build(&image, hints, starts.iter().map(|start| start.entry))?;
     let starts = roots::with_discovered(starts, &mut graph);
+    barelink_image::parallel::release();
     graph.add_up();
 
     let roots: Vec<Root> = starts.iter().map(|start| graph.root(start)).collect();

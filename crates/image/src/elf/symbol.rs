@@ -56,6 +56,12 @@ impl<'a> Symbol<'a> {
         self.kind == abi::STT_FUNC
     }
 
+    /// Whether a linker made it, to carry a branch further or into the other instruction set.
+    pub fn is_veneer(&self) -> bool {
+        self.name.starts_with(b"__")
+            && [&b"_veneer"[..], b"_from_thumb", b"_from_arm"].iter().any(|end| self.name.ends_with(end))
+    }
+
     pub fn is_local(&self) -> bool {
         self.binding == abi::STB_LOCAL
     }

@@ -74,11 +74,12 @@ impl<'f> Origins<'f> {
         }
         let declared = piece.symbol.and_then(|symbol| {
             // Discarded code also claims address 0, so there the name must agree.
-
             let mut here = self.declarations.at(address).filter(|it| address.0 != 0 || it.declares(symbol));
             here.next().map(|declaration| declaration.source)
         });
-        let may_be_code = self.section_is_code[piece.section] && piece.symbol.is_none_or(|it| it.is_function());
+        // The first search of the line tables reads them all, which a veneer would not repay.
+        let may_be_code =
+            self.section_is_code[piece.section] && piece.symbol.is_none_or(|it| it.is_function() && !it.is_veneer());
         // GCC sometimes records a function's prototype as its declaration, so a header is only the second choice.
         let source = match declared {
             Some(source) if !source.path.ends_with(".h") => declared,

@@ -1,7 +1,7 @@
-//! Threads, for the links that are large enough to repay starting them.
+//! Threads, for the jobs that are large enough to repay starting them.
 //!
-//! Under `make -j`, each thread past the first takes a job slot that is free at that moment; the link never waits for
-//! one. A link that starts no threads does not look for a jobserver.
+//! Under `make -j`, each thread past the first takes a job slot that is free at that moment; it never waits for one.
+//! A job that starts no threads does not look for a jobserver. One that may have must end with [`release`].
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,7 +20,7 @@ fn engaged(worthwhile: bool) -> bool {
         START.call_once(|| {
             let threads = granted(wanted());
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
-            let pool = pool.start_handler(|_| barelink_image::heap::prepare_thread());
+            let pool = pool.start_handler(|_| crate::heap::prepare_thread());
             IS_RUNNING.store(threads > 1 && pool.build_global().is_ok(), Ordering::Relaxed);
         });
     }
@@ -30,6 +30,11 @@ fn engaged(worthwhile: bool) -> bool {
 /// Even with the pool running, waking a thread costs more than a few small items do.
 fn is_worth_sharing(items: usize, worthwhile: bool) -> bool {
     items > (if worthwhile { 1 } else { 3 }) && engaged(worthwhile)
+}
+
+/// Rayon's own shares are so long that a thread which comes late, or ends early, finds nothing to take.
+fn longest_share(items: usize) -> usize {
+    items.div_ceil(16 * rayon::current_num_threads())
 }
 
 fn wanted() -> usize {
@@ -66,7 +71,7 @@ pub fn release() {
 
 pub fn map<T: Sync, R: Send>(items: &[T], worthwhile: bool, work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
     if is_worth_sharing(items.len(), worthwhile) {
-        items.par_iter().map(work).collect()
+        items.par_iter().with_max_len(longest_share(items.len())).map(work).collect()
     } else {
         items.iter().map(work).collect()
     }
@@ -78,7 +83,8 @@ pub fn map_mut<T: Send, R: Send>(
     work: impl Fn(&mut T) -> R + Sync + Send,
 ) -> Vec<R> {
     if is_worth_sharing(items.len(), worthwhile) {
-        items.par_iter_mut().map(work).collect()
+        let longest = longest_share(items.len());
+        items.par_iter_mut().with_max_len(longest).map(work).collect()
     } else {
         items.iter_mut().map(work).collect()
     }
@@ -146,4 +152,22 @@ pub fn stream<A: Send + 'static, T: Send + 'static>(
         started.extend(later.by_ref().take(room).map(|item| Ahead::start(worthwhile, move || work(item))));
         started.pop_front().map(Ahead::finish)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+
+    #[test]
+    fn a_stream_does_each_item_once_and_keeps_their_order() {
+        static CALLS: AtomicUsize = AtomicUsize::new(0);
+        let square = |number: usize| {
+            CALLS.fetch_add(1, Ordering::Relaxed);
+            number * number
+        };
+        assert!(stream(0..5000, true, square).eq((0..5000).map(|number| number * number)));
+        assert_eq!(CALLS.load(Ordering::Relaxed), 5000);
+    }
 }
