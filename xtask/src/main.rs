@@ -6,6 +6,7 @@ mod compare;
 mod conformance;
 mod demo;
 mod install;
+mod order;
 mod packages;
 mod random;
 mod rust_targets;
@@ -24,6 +25,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   conformance [FILTER]  link the inputs of GNU ld's own tests with both linkers
   install               install from a git URL and from the packaged crates, and use each result
   chips FOLDER...       rewrite the chip table from probe-rs's unpacked packages
+  order                 rewrite the list of functions that the binary keeps together
   random FIRST COUNT    compare the linkers on seeded random links, and reduce those that differ
   compare [--barelink BINARY] [--gnu LINKER] [--results FOLDER] -- LD_ARGS
                         link with GNU ld and with barelink, and name the first difference";
@@ -37,6 +39,7 @@ fn main() -> Result<ExitCode> {
         Some(("conformance", rest)) => return conformance::run(rest),
         Some(("install", [])) => install::run()?,
         Some(("chips", packages)) => chips::run(packages)?,
+        Some(("order", [])) => order::run()?,
         Some(("compare", rest)) => return compare::run(rest),
         Some(("random", [first, count])) => return random::run(first.parse()?, count.parse()?),
         _ => bail!("{USAGE}"),

@@ -51,6 +51,7 @@ pub const TEST_TOOLS: &[Package] = &[
 ];
 
 pub const BENCH_TOOLS: &[Package] = &[Package("time", Program("time")), Package("mold", Program("mold"))];
+pub const PROFILER: &[Package] = &[Package("valgrind", Program("valgrind"))];
 
 pub const BINUTILS_SOURCE: &str = "/usr/src/binutils";
 pub const GNU_TEST_SUITE: &[Package] = &[Package("binutils-source", Folder(BINUTILS_SOURCE))];

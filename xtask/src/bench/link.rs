@@ -107,6 +107,10 @@ pub struct Link {
 }
 
 impl Link {
+    pub fn named(name: &'static str) -> Result<Self> {
+        Self::prepare(name, &LINKS.iter().find(|link| link.0 == name).context("no such benchmark")?.1)
+    }
+
     pub fn prepare(name: &'static str, inputs: &Inputs) -> Result<Self> {
         crate::rust_targets::ensure()?;
         let folder = target_folder("bench").join(name);

@@ -16,6 +16,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+pub use link::Link;
+
 use crate::packages;
 
 const GROUPS: &[fn(&Bench) -> Result<()>] = &[
