@@ -133,8 +133,8 @@ impl Probe {
                 command.arg(gdb).arg(elf).arg("--");
             }
             ProbeTool::Openocd => {
-                let server = [self.program.display().to_string()].into_iter().chain(self.openocd_arguments("pipe"));
-                command = piped_gdb(gdb, elf, &tool::shell_words(server));
+                let server = self.openocd_arguments("pipe").into_iter().map(OsString::from);
+                command = piped_gdb(gdb, elf, [self.program.clone().into()].into_iter().chain(server));
                 // The F133's JTAG pins are set up by its boot ROM, which a reset would undo.
                 command.args(["-ex", if self.chip == "F133" { "monitor halt" } else { "monitor reset halt" }]);
             }
@@ -183,19 +183,28 @@ pub fn gdb(chip: &Chip) -> Result<PathBuf> {
 
 /// The command that starts gdb on the simulator, which it runs as `barelink debug --serve` with `options`.
 pub fn simulator_debugger(chip: &Chip, elf: &Path, options: &[String], extra: &[OsString]) -> Result<Command> {
-    let options = tool::shell_words(options);
-    let server = format!("\"$BARELINK_PROGRAM\" debug --serve {options} \"${ELF_VARIABLE}\"");
-    let mut command = piped_gdb(&gdb(chip)?, elf, &server);
-    command.env("BARELINK_PROGRAM", tool::this_program()?).env(ELF_VARIABLE, elf);
+    let start = [tool::this_program()?.into(), "debug".into(), "--serve".into(), OsString::from(elf)];
+    let mut command = piped_gdb(&gdb(chip)?, elf, start.into_iter().chain(options.iter().map(OsString::from)));
     // gdb then watches by stepping.
     command.args(["-ex", "set can-use-hw-watchpoints 0"]).args(extra);
     Ok(command)
 }
 
 /// gdb, talking to `server` over a pipe, so that nothing listens on a port.
-fn piped_gdb(gdb: &Path, elf: &Path, server: &str) -> Command {
+fn piped_gdb(gdb: &Path, elf: &Path, server: impl Iterator<Item = OsString>) -> Command {
     let mut command = Command::new(gdb);
-    command.arg("-q").arg(elf).args(["-ex", "set remotetimeout 30", "-ex", &format!("target remote | exec {server}")]);
+    let server = if cfg!(windows) {
+        // There gdb splits the words itself. It takes a shell's quotes, but a backslash always escapes.
+        tool::shell_words(server.map(|word| word.to_string_lossy().replace('\\', "/")))
+    } else {
+        // A word may hold what gdb's command line cannot, such as a line break.
+        let variable = |(index, word)| {
+            command.env(format!("BARELINK_SERVER_{index}"), word);
+            format!(" \"$BARELINK_SERVER_{index}\"")
+        };
+        format!("exec{}", server.enumerate().map(variable).collect::<String>())
+    };
+    command.arg("-q").arg(elf).args(["-ex", "set remotetimeout 30", "-ex", &format!("target remote | {server}")]);
     command
 }
 
