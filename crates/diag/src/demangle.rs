@@ -2,6 +2,12 @@
 
 use std::borrow::Cow;
 
+/// Whether `name` starts as C++ and Rust names do.
+#[inline]
+pub fn may_be_mangled(name: &[u8]) -> bool {
+    matches!(name, [b'_', b'Z' | b'R', ..])
+}
+
 /// The Rust or C++ spelling of `name`, or `name` itself when it is neither.
 pub fn demangle(name: &[u8]) -> Cow<'_, str> {
     let Ok(text) = str::from_utf8(name) else { return String::from_utf8_lossy(name) };

@@ -11,7 +11,7 @@ mod render;
 use std::ops::Range;
 
 pub use catalog::Code;
-pub use demangle::demangle;
+pub use demangle::{demangle, may_be_mangled};
 pub use render::{print, say};
 
 /// The result of any step that stops at its first error.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use barelink_diag::demangle;
+use barelink_diag::{demangle, may_be_mangled};
 use barelink_script::glob_matches;
 
 use super::places::{is_named, matching_rule, sole_symbol, without_parameters};
@@ -17,7 +17,7 @@ use crate::view::View;
 /// `pattern` may be a name as the object has it or as the source does, and may hold wildcards.
 pub fn explain(view: &View, pattern: Bytes) -> String {
     let is_meant = |name: Bytes| {
-        let spelled = matches!(name, [b'_', b'Z' | b'R', ..]).then(|| demangle(name));
+        let spelled = may_be_mangled(name).then(|| demangle(name));
         let spellings = spelled.iter().flat_map(|full| [full, without_parameters(full)]);
         spellings.map(str::as_bytes).chain([name]).any(|name| name == pattern || glob_matches(pattern, name))
     };

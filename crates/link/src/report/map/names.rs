@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use barelink_diag::demangle;
+use barelink_diag::{demangle, may_be_mangled};
 
 use crate::bytes::{Bytes, Set, join, keep};
 use crate::ids::{FileId, IdVec, SymbolId};
@@ -65,7 +65,7 @@ impl Names {
 
 fn mangled(options: &Options, loaded: &Loaded, is_shown: impl Fn(SymbolId) -> bool) -> Spellings {
     let shown = loaded.symbols.all.ids().filter(|&id| !options.reports.no_demangle && is_shown(id));
-    shown.map(|id| (id, loaded.symbols[id].name)).filter(|(_, name)| matches!(name, [b'_', b'Z' | b'R', ..])).collect()
+    shown.map(|id| (id, loaded.symbols[id].name)).filter(|(_, name)| may_be_mangled(name)).collect()
 }
 
 fn spell(&(id, name): &(SymbolId, Bytes)) -> (SymbolId, Bytes) {
