@@ -100,7 +100,7 @@ fn declared(view: &View) -> Result<Vec<Segment>> {
     Ok(segments)
 }
 
-pub(super) fn storage_order(section: &Placed) -> impl Ord + use<> {
+fn storage_order(section: &Placed) -> impl Ord + use<> {
     let is_loaded = section.traits.has(Traits::LOADED);
     (
         section.load_address,

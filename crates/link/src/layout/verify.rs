@@ -5,7 +5,6 @@ use barelink_diag::{Diagnostic, Severity};
 
 use super::overflow::overflow;
 use super::pass::Trouble;
-use super::segments::storage_order;
 use crate::bytes::{Set, text};
 use crate::ids::OutputId;
 use crate::log::Log;
@@ -132,15 +131,11 @@ fn check_thread_block(view: &View, log: &mut Log) {
     if view.layout.thread_block.is_none() || !view.loaded.script.segments.is_empty() {
         return;
     }
-    let mut sections: Vec<_> = view.plan.ordered().filter(is_sized).collect();
-    sections.sort_by_key(|&id| storage_order(&outputs[id]));
+    let sections: Vec<_> = view.plan.ordered().filter(is_sized).collect();
     let Some((first, last)) = sections.iter().position(is_local).zip(sections.iter().rposition(is_local)) else {
         return;
     };
-    let block = outputs[sections[first]].address..=outputs[sections[last]].address;
-    if let Some(&other) =
-        sections[first..last].iter().find(|&id| !is_local(id) && block.contains(&outputs[*id].address))
-    {
+    if let Some(&other) = sections[first..last].iter().find(|id| !is_local(id)) {
         let [first, between, last] =
             [sections[first], other, sections[last]].map(|id| text(view.plan.outputs[id].name));
         let message = format!("TLS sections are not adjacent: `{between}` lies between `{first}` and `{last}`");
