@@ -4,10 +4,10 @@
 use barelink_image::elf::write::{Encoder, Strings};
 use barelink_image::elf::{self, Place, abi};
 
-use super::hash;
+use super::{Customs, hash};
 use crate::bytes::Bytes;
 use crate::ids::{OutputId, SectionId, SymbolId};
-use crate::input::{Flags, Machine, Made, Relocation};
+use crate::input::{Flags, Made, Relocation};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::plan::Traits;
@@ -30,9 +30,9 @@ pub struct Dynamic {
 /// Name, type, whether writable, and content of each section. Alignment is a word unless the content is text.
 pub fn sections(
     options: &Options,
-    machine: Machine,
-) -> impl Iterator<Item = (&'static str, abi::SectionType, Flags, Made)> {
-    let gnu_hash = options.dynamic.gnu_hash.unwrap_or(machine != Machine::Arm);
+    customs: &Customs,
+) -> impl Iterator<Item = (&'static str, abi::SectionType, Flags, Made)> + use<> {
+    let gnu_hash = options.dynamic.gnu_hash.unwrap_or(customs.has_gnu_hash);
     let all = [
         (!options.dynamic.no_interpreter, ".interp", abi::SHT_PROGBITS, Flags::NONE, Made::Interpreter),
         (true, ".dynsym", abi::SHT_DYNSYM, Flags::NONE, Made::DynamicSymbols),
@@ -63,8 +63,7 @@ impl Dynamic {
         let first_export = 1 + section_symbols(view).len();
         match made {
             Made::Interpreter => {
-                let usual: Bytes =
-                    if loaded.format.machine == Machine::Arm { b"/usr/lib/ld.so.1" } else { b"/lib/ld.so.1" };
+                let usual = Customs::of(loaded).interpreter;
                 return [view.options.dynamic.interpreter.unwrap_or(usual), b"\0"].concat();
             }
             Made::DynamicStrings => return self.strings(loaded).0.0,
@@ -137,7 +136,7 @@ impl Dynamic {
         if !view.options.dynamic.no_combined_relocations {
             all.sort_unstable();
         }
-        let has_addends = view.loaded.format.machine != Machine::Arm;
+        let has_addends = Customs::of(view.loaded).has_addends;
         for (offset, value) in all {
             out.relocation(&elf::Relocation {
                 offset,
@@ -181,12 +180,12 @@ impl Dynamic {
             tags.extend([(abi::DT_STRSZ, size(Made::DynamicStrings)), (abi::DT_SYMENT, encoding.symbol_size())]);
         }
         tags.push((abi::DT_DEBUG, 0));
-        let [table, table_size, entry_size, count] = match view.loaded.format.machine {
-            Machine::Arm => [abi::DT_REL, abi::DT_RELSZ, abi::DT_RELENT, abi::DT_RELCOUNT],
-            _ => [abi::DT_RELA, abi::DT_RELASZ, abi::DT_RELAENT, abi::DT_RELACOUNT],
+        let [table, table_size, entry_size, count] = match Customs::of(view.loaded).has_addends {
+            false => [abi::DT_REL, abi::DT_RELSZ, abi::DT_RELENT, abi::DT_RELCOUNT],
+            true => [abi::DT_RELA, abi::DT_RELASZ, abi::DT_RELAENT, abi::DT_RELACOUNT],
         };
         let relocations = self.relocation_count() as u64;
-        if relocations > 0 || view.loaded.format.machine != Machine::Arm {
+        if relocations > 0 || Customs::of(view.loaded).lists_no_relocations {
             let entry = super::relocation_size(view.loaded);
             tags.extend([
                 (table, address(Made::DynamicRelocations).filter(|_| relocations > 0).unwrap_or(0)),
@@ -223,11 +222,9 @@ pub fn section_symbols(view: &View) -> Vec<OutputId> {
     let first = |wanted: &dyn Fn(Traits) -> bool| {
         view.plan.ordered().filter(is_ordinary).find(|&id| wanted(view.layout.outputs[id].traits))
     };
-    let all = match view.loaded.format.machine {
-        Machine::Arm => {
-            [first(&|traits| traits.has(Traits::READ_ONLY)), first(&|traits| !traits.has(Traits::READ_ONLY))]
-        }
-        _ => [first(&|_| true), None],
+    let all = match Customs::of(view.loaded).names_writable_section {
+        true => [first(&|traits| traits.has(Traits::READ_ONLY)), first(&|traits| !traits.has(Traits::READ_ONLY))],
+        false => [first(&|_| true), None],
     };
     all.into_iter().flatten().collect()
 }

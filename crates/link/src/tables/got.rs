@@ -1,8 +1,8 @@
 //! The global offset table. Code built with `-fpic` reads addresses from it; in a static image they are constants.
 
-use super::Entry;
+use super::{Customs, Entry};
 use crate::ids::{SectionId, SymbolId};
-use crate::input::{Machine, Made};
+use crate::input::Made;
 use crate::load::Loaded;
 use crate::symbols::{Definition, Reference};
 use crate::target::Target;
@@ -51,8 +51,7 @@ impl Got {
         keys.sort_unstable();
         keys.dedup();
         let word = loaded.format.encoding().word_size() as u64;
-        // On RISC-V the first word is the address of `.dynamic`.
-        let mut size = if loaded.format.machine == Machine::Arm { 0 } else { word };
+        let mut size = if Customs::of(loaded).marked == Made::Got { word } else { 0 };
         let mut allot = |key: Key| {
             let offset = size;
             size += if matches!(key.1, Entry::Module | Entry::ModuleAndOffset) { 2 * word } else { word };
@@ -95,10 +94,11 @@ impl Got {
 
     pub fn write(&self, view: &View, target: &dyn Target, out: &mut [u8]) {
         const THIS_MODULE: u64 = 1;
-        if view.loaded.format.machine != Machine::Arm {
+        let customs = Customs::of(view.loaded);
+        if customs.marked == Made::Got {
             store(view, out, 0, &[dynamic_address(view)]);
         }
-        let has_addends = view.options.is_position_independent() && view.loaded.format.machine != Machine::Arm;
+        let has_addends = view.options.is_position_independent() && customs.has_addends;
         for &(key, offset) in &self.entries {
             // The relocation that asked for the entry reports a missing symbol.
             let found = key
@@ -132,11 +132,16 @@ fn dynamic_address(view: &View) -> u64 {
     view.loaded.inputs.made(Made::Dynamic).map_or(0, |id| view.layout.addresses[id])
 }
 
-/// The size of `.got.plt`, the words that each ABI reserves for a dynamic loader.
+/// The size of `.got.plt`.
 pub fn header_size(loaded: &Loaded) -> u64 {
-    loaded.format.encoding().word_size() as u64 * if loaded.format.machine == Machine::Arm { 3 } else { 2 }
+    loaded.format.encoding().word_size() as u64 * Customs::of(loaded).header_words
 }
 
 pub fn write_header(view: &View, out: &mut [u8]) {
-    store(view, out, 0, &[if view.loaded.format.machine == Machine::Arm { dynamic_address(view) } else { u64::MAX }]);
+    store(
+        view,
+        out,
+        0,
+        &[if Customs::of(view.loaded).marked == Made::GotHeader { dynamic_address(view) } else { u64::MAX }],
+    );
 }

@@ -1,6 +1,7 @@
 //! The tables that relocations ask the linker for: the global offset table, and for a position-independent
 //! executable its load-time relocations.
 
+mod customs;
 mod dynamic;
 mod got;
 mod hash;
@@ -15,7 +16,7 @@ use crate::assign::Assignments;
 use crate::bytes::Bytes;
 use crate::gc::Liveness;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Machine, Made, Relocation, Role};
+use crate::input::{Flags, InputSection, Made, Relocation, Role};
 use crate::load::Loaded;
 use crate::options::Options;
 use crate::parallel;
@@ -23,6 +24,7 @@ use crate::pieces::{Edit, Shapes};
 use crate::symbols::{Definition, Site};
 use crate::target::Target;
 use crate::view::View;
+use customs::Customs;
 use dynamic::Dynamic;
 use got::Got;
 
@@ -59,21 +61,20 @@ pub struct Tables {
 }
 
 fn relocation_size(loaded: &Loaded) -> u64 {
-    loaded.format.encoding().word_size() as u64 * if loaded.format.machine == Machine::Arm { 2 } else { 3 }
+    loaded.format.encoding().word_size() as u64 * (2 + u64::from(Customs::of(loaded).has_addends))
 }
 
 /// Adds the sections, so that the script's rules can take them. [`Tables::scan`] withdraws those not needed.
 pub fn add_sections(options: &Options, loaded: &mut Loaded) {
-    let (host, encoding, is_arm) =
-        (loaded.inputs.table_host(), loaded.format.encoding(), loaded.format.machine == Machine::Arm);
+    let (host, encoding, customs) = (loaded.inputs.table_host(), loaded.format.encoding(), Customs::of(loaded));
     let word = encoding.word_size() as u64;
-    let (name, kind) = if is_arm { (".rel.got", abi::SHT_REL) } else { (".rela.got", abi::SHT_RELA) };
+    let (name, kind) = if customs.has_addends { (".rela.got", abi::SHT_RELA) } else { (".rel.got", abi::SHT_REL) };
     let always = [
         (name, kind, Flags::NONE, Made::DynamicRelocations),
         (".got", abi::SHT_PROGBITS, Flags::WRITE, Made::Got),
         (".got.plt", abi::SHT_PROGBITS, Flags::WRITE, Made::GotHeader),
     ];
-    if options.is_position_independent() && !is_arm {
+    if options.is_position_independent() && customs.has_empty_plt {
         let code = Flags::ALLOC | Flags::CODE;
         let plt = loaded.inputs.attach(InputSection::new(
             host,
@@ -88,7 +89,7 @@ pub fn add_sections(options: &Options, loaded: &mut Loaded) {
             Definition { site: Site::Section(plt), kind: abi::STT_OBJECT, ..Definition::default() },
         );
     }
-    let movable = dynamic::sections(options, loaded.format.machine).filter(|_| options.is_position_independent());
+    let movable = dynamic::sections(options, customs).filter(|_| options.is_position_independent());
     for (name, kind, flags, made) in movable.chain(always) {
         let (alignment, entry_size) = match made {
             Made::Interpreter | Made::DynamicStrings => (1, 0),
@@ -105,8 +106,7 @@ pub fn add_sections(options: &Options, loaded: &mut Loaded) {
         let site = Site::Section(loaded.inputs.attach(section));
         let symbol = match made {
             Made::Dynamic => b"_DYNAMIC",
-            Made::GotHeader if is_arm => GOT_SYMBOL,
-            Made::Got if !is_arm => GOT_SYMBOL,
+            _ if made == customs.marked => GOT_SYMBOL,
             _ => continue,
         };
         loaded.symbols.supply_hidden(symbol, Definition { site, kind: abi::STT_OBJECT, ..Definition::default() });
@@ -176,7 +176,7 @@ impl Tables {
                 _ => dynamic.pointers.push((id, relocation)),
             }
         }
-        let is_riscv = loaded.format.machine != Machine::Arm;
+        let customs = Customs::of(loaded);
         let has_entries = !keys.is_empty();
         let got = Got::new(loaded, keys);
         shapes.set(entries, Edit::resized(got.size()));
@@ -184,18 +184,21 @@ impl Tables {
         if !needs_got && !has_entries {
             live.withdraw(entries);
         }
-        if !(has_entries || needs_got && !(is_riscv && is_movable)) {
+        if !(has_entries || needs_got && !(customs.has_empty_plt && is_movable)) {
             live.withdraw(header);
         }
         if is_movable {
             dynamic.got_pointers = got.addresses(loaded).filter(|entry| moves(&entry.1)).collect();
             dynamic.exports = got
                 .globals()
-                .filter(|&id| is_riscv && loaded.symbols[id].is_defined() && !loaded.symbols.is_hidden(id))
+                .filter(|&id| {
+                    customs.exports_entries && loaded.symbols[id].is_defined() && !loaded.symbols.is_hidden(id)
+                })
                 .collect();
         }
-        let has_unused_slots =
-            is_riscv && !is_movable && options.dialect(Some(loaded.format.machine)).reserves_thread_relocations();
+        let has_unused_slots = customs.reserves_thread_relocations
+            && !is_movable
+            && options.dialect(Some(loaded.format.machine)).reserves_thread_relocations();
         match dynamic.relocation_count() + if has_unused_slots { got.thread_relocations() } else { 0 } {
             0 => live.withdraw(relocations),
             count => shapes.set(relocations, Edit::resized(count as u64 * relocation_size(loaded))),
@@ -206,7 +209,7 @@ impl Tables {
     /// The dynamic sections whose size is not yet what these outputs call for.
     pub fn adjust(&self, view: &View, target: &dyn Target) -> Vec<(SectionId, Edit)> {
         let Some(dynamic) = &self.dynamic else { return Vec::new() };
-        let sections = dynamic::sections(view.options, view.loaded.format.machine);
+        let sections = dynamic::sections(view.options, Customs::of(view.loaded));
         let sizes = sections.filter_map(|section| {
             Some((view.loaded.inputs.made(section.3)?, dynamic.contents(view, target, section.3).len() as u64))
         });
