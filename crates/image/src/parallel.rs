@@ -127,15 +127,18 @@ impl<T: Send + 'static> Ahead<T> {
         Self(stage)
     }
 
-    /// Does the work if no thread has begun it. While one is at it, this thread does later work: a sleep takes longer.
+    /// Does the work if no thread has begun it. While one is at it, this thread does later work, since waking from a
+    /// sleep takes longer than most work does. It sleeps only for what is slow, such as a pipe.
     pub fn finish(self) -> T {
-        loop {
-            match self.0.try_lock() {
-                Err(TryLockError::WouldBlock) if rayon::yield_now() == Some(rayon::Yield::Executed) => {}
-                Err(TryLockError::WouldBlock) => std::thread::yield_now(),
-                stage => return stage.ok().and_then(|mut stage| stage.run().take()).expect("the work did not panic"),
+        const PATIENCE: usize = 200;
+        let mut idle = 0;
+        while idle < PATIENCE && matches!(self.0.try_lock(), Err(TryLockError::WouldBlock)) {
+            if rayon::yield_now() != Some(rayon::Yield::Executed) {
+                idle += 1;
+                std::thread::yield_now();
             }
         }
+        self.0.lock().ok().and_then(|mut stage| stage.run().take()).expect("the work did not panic")
     }
 }
 
