@@ -9,9 +9,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use barelink_testkit::{
-    Case, Run, all_firmware, cases_in, read, response_file, rust_firmware, target_folder, tool, workspace_root, write,
-};
+use barelink_testkit::{Run, read, tool, workspace_root, write};
 use regex_lite::Regex;
 
 use crate::bench::Link;
@@ -63,7 +61,6 @@ pub fn run() -> Result<()> {
             called.extend(trace(&barelink, &folder, command).into_iter().filter(|name| sizes.remove(name).is_some()));
         }
     }
-    called.extend(often_called_in_tests(&barelink).into_iter().filter(|name| sizes.remove(name).is_some()));
     let (mut others, mut lines) = (Others::new(sizes), Vec::<Vec<&str>>::new());
     for name in &called {
         if !lines.iter().any(|line| has_parts(name, line)) {
@@ -76,23 +73,6 @@ pub fn run() -> Result<()> {
         format!("# Written by `cargo xtask order`.\n{text}"),
     );
     Ok(())
-}
-
-/// Real links stray from the benchmarks' paths. The functions that most link cases call come first.
-fn often_called_in_tests(barelink: &Path) -> Vec<String> {
-    let cases = [all_firmware(), rust_firmware(), cases_in(&workspace_root().join("tests/link"))].concat();
-    let trace_case = |case: &Case| {
-        let folder = target_folder("order").join(&case.name);
-        write(&folder.join("ld.args"), response_file::render(case.clone().build_in(&folder).ld_arguments().as_slice()));
-        trace(barelink, &folder, FULL)
-    };
-    let halves = Vec::from_iter(cases.chunks(cases.len().div_ceil(2)));
-    let traces = crate::in_parallel(&halves, |cases| cases.iter().flat_map(trace_case).collect::<Vec<_>>());
-    let mut counts = BTreeMap::<String, usize>::new();
-    traces.into_iter().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
-    let mut names = Vec::from_iter(counts.into_iter().filter(|entry| entry.1 > 1));
-    names.sort_by_key(|entry| std::cmp::Reverse(entry.1));
-    names.into_iter().map(|entry| entry.0).collect()
 }
 
 fn function_sizes(binary: &Path) -> BTreeMap<String, u64> {
