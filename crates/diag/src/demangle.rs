@@ -1,6 +1,7 @@
 //! Symbol names as their authors wrote them.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
 /// Whether `name` starts as C++ and Rust names do.
 #[inline]
@@ -15,7 +16,10 @@ pub fn demangle(name: &[u8]) -> Cow<'_, str> {
     if (text.starts_with("_R") || text.contains("17h"))
         && let Ok(rust) = rustc_demangle::try_demangle(text)
     {
-        return format!("{rust:#}").into();
+        // Writing to memory cannot fail. With its room set aside, the text is not moved as it grows.
+        let mut spelled = String::with_capacity(text.len());
+        _ = write!(spelled, "{rust:#}");
+        return spelled.into();
     }
     barelink_demangle::demangle(text).map_or(text.into(), Cow::Owned)
 }

@@ -44,7 +44,10 @@ fn prepare(name: &str, target: Target, count: usize) -> PathBuf {
         _ => format!("*module{module:05}.o(.text.*)\n"),
     };
     let rules: String = (0..count).step_by(OBJECTS_PER_RULE).map(rule).collect();
-    write(&folder.join("link.ld"), generated::SCRIPT.replace("*(.text ", &format!("{rules}*(.text ")));
+    // One module in a hundred is out of a branch's reach, so that on ARM both sizes have veneers.
+    let script = generated::SCRIPT.replace("*(.text ", &format!("{rules}*(.text "));
+    let script = script.replace("MEMORY {", "MEMORY { FAR (rx) : ORIGIN = 0x1c000000, LENGTH = 64M ");
+    write(&folder.join("link.ld"), script.replace("  .text :", "  .far : { *01.o(.text.*) } > FAR\n  .text :"));
     write(&folder.join("ld.args"), response_file::render(&generated::arguments(target, count)));
     folder
 }

@@ -69,5 +69,5 @@ fn mangled(options: &Options, loaded: &Loaded, is_shown: impl Fn(SymbolId) -> bo
 }
 
 fn spell(&(id, name): &(SymbolId, Bytes)) -> (SymbolId, Bytes) {
-    (id, demangle(name).into_owned().leak().as_bytes())
+    (id, Box::leak(Box::<str>::from(demangle(name))).as_bytes())
 }
