@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use barelink_testkit::{Run, TempDir, cargo, entries, file_name, target_folder, tool, workspace_root};
+use barelink_testkit::{Run, TempDir, cargo, empty_folder, entries, file_name, target_folder, tool, workspace_root};
 
 use crate::{packages, run_visibly};
 
@@ -14,6 +14,8 @@ pub fn run() -> Result<()> {
     let outside = TempDir::new()?;
     let install = |name: &str, source: &mut dyn FnMut(&mut Command) -> &mut Command| {
         let root = outside.path().join(name);
+        // Cargo would take crates that were built from another commit for these, since their versions are the same.
+        empty_folder(&target_folder("install"));
         let mut command = cargo();
         command.current_dir(outside.path()).args(["install", "--debug", "--root"]).arg(&root);
         run_visibly(source(command.arg("--target-dir").arg(target_folder("install"))))?;
