@@ -25,7 +25,7 @@ use crate::parallel;
 use crate::report::reproduce::{locate, note_read};
 
 /// How many sections are brought into the cache at once.
-pub const WARMED: usize = 64;
+const WARMED: usize = 64;
 
 /// The contents of a file, which stay for the rest of the process.
 pub fn read(path: &[u8]) -> Result<Bytes> {

@@ -8,7 +8,7 @@ use super::{Edit, Edits, Piece};
 use crate::bytes::{Bytes, hash, widen};
 use crate::dialect::Dialect;
 use crate::ids::SectionId;
-use crate::input::{Flags, InputSection, Inputs, WARMED};
+use crate::input::{Flags, InputSection, Inputs};
 use crate::parallel;
 
 struct Entry {
@@ -44,11 +44,7 @@ impl Pool {
             uses: Vec::with_capacity(guess),
             ..Self::default()
         };
-        for (position, &id) in group.iter().enumerate() {
-            if position.is_multiple_of(WARMED) {
-                inputs.warm(&group[position..group.len().min(position + WARMED)], |_, section| [section.data]);
-            }
-            let section = &inputs.sections[id];
+        for (position, (_, section)) in inputs.warmed(group, |section| [section.data]).enumerate() {
             let (owner, unit) =
                 (if dialect.pools_merged_sections() { 0 } else { position }, section.entry_size as usize);
             if section.flags.has(Flags::STRINGS) {
